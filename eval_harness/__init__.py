@@ -1,0 +1,1 @@
+"""Large-k sampling, grading, statistics and reasoning patterns, on lm-eval."""

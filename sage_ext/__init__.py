@@ -1,0 +1,1 @@
+"""SAGE and its rivals, as hooks into OpenRLHF."""
