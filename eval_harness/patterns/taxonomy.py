@@ -1,0 +1,98 @@
+"""The patterns to look for: a YAML file of names, definitions and rules."""
+
+import re
+from pathlib import Path
+from typing import Self
+
+import re2
+import yaml
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+
+from eval_harness.errors import UserError
+
+BUILT_IN = Path(__file__).with_name("taxonomy.yaml")
+_TERM = re.compile(r"<(\w+)>")
+
+
+class _Strict(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", str_strip_whitespace=True)
+
+
+class Rule(_Strict):
+    """A sentence is evidence if it matches `says` and not `unless`, and its neighbours bear it out."""
+
+    says: str = Field(min_length=1)
+    unless: str | None = Field(None, min_length=1)
+    then: str | None = Field(None, min_length=1)  # must match this sentence or one of the next `within`
+    times: int = Field(1, ge=1)  # how many of this sentence and the next `within` must match `says`
+    within: int = Field(8, ge=0)
+
+    @property
+    def expressions(self) -> list[str]:
+        return [expression for expression in (self.says, self.unless, self.then) if expression]
+
+
+class Pattern(_Strict):
+    name: str = Field(pattern=r"^\w+$")
+    group: str = "pattern"
+    definition: str = Field(min_length=1)
+    rules: tuple[Rule, ...] = ()
+
+
+class Taxonomy(_Strict):
+    terms: dict[str, str] = {}  # fragments that rules share, written <name>
+    patterns: tuple[Pattern, ...] = Field(min_length=1)
+
+    def expand(self, expression: str) -> str:
+        """The RE2 expression that a rule's text stands for: terms filled in, and each line an alternative."""
+        return _TERM.sub(lambda term: f"(?:{self._term(term[1])})", _alternatives(expression))
+
+    def _term(self, name: str) -> str:
+        if name not in self.terms:
+            raise ValueError(f"<{name}> is not among the terms; define it, or write \\<{name}\\> for that very text")
+        return _alternatives(self.terms[name])
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        names = [pattern.name for pattern in self.patterns]
+        for pattern in self.patterns:
+            if names.count(pattern.name) > 1:
+                raise ValueError(f"two patterns are called {pattern.name}; rename one")
+            for number, rule in enumerate(pattern.rules, 1):
+                try:
+                    for expression in rule.expressions:
+                        re2.compile(self.expand(expression), regex_options())
+                except (re2.error, ValueError) as error:
+                    cause = error.args[0].decode() if isinstance(error, re2.error) else error
+                    raise ValueError(f"{pattern.name}, rule {number}: {cause} (rules use RE2 syntax)") from None
+        return self
+
+
+def _alternatives(lines: str) -> str:
+    return "|".join(filter(None, map(str.strip, lines.splitlines())))
+
+
+def regex_options() -> re2.Options:
+    options = re2.Options()
+    options.case_sensitive = False
+    options.never_capture = True
+    options.log_errors = False
+    options.max_mem = 256 << 20  # a cap on the automaton, which grows only as the texts need it
+    return options
+
+
+def load_taxonomy(path: Path | str | None = None) -> Taxonomy:
+    """Read a taxonomy file; by default the built-in one."""
+    path = Path(path or BUILT_IN)
+    try:
+        with path.open("rb") as file:
+            return Taxonomy.model_validate(yaml.safe_load(file))
+    except OSError as error:
+        raise UserError(f"cannot read the taxonomy {path}: {error.strerror}") from None
+    except yaml.YAMLError as error:
+        raise UserError(f"{path} is not valid YAML: {error}") from None
+    except ValidationError as error:
+        first = error.errors()[0]
+        place = " ".join(str(part + 1) if isinstance(part, int) else part for part in first["loc"])
+        cause = first["msg"].removeprefix("Value error, ")
+        raise UserError(f"{path}: {place}{place and ': '}{cause}. {BUILT_IN} shows the format.") from None
