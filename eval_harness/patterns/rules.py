@@ -51,12 +51,23 @@ class RuleClassifier(Classifier):
 
 
 def _evidence(rule: Rule, matching: dict[str, list[int]]) -> Iterator[int]:
-    vetoed = set(matching.get(rule.unless or "", ()))
-    cues = [sentence for sentence in matching[rule.says] if sentence not in vetoed]
-    sequels = matching.get(rule.then, []) if rule.then else cues
+    def occurs(expression: str, first: int, last: int) -> bool:
+        return _count(matching.get(expression, []), first, last) > 0
+
+    cues = [
+        sentence
+        for sentence in matching[rule.says]
+        if (not rule.also or occurs(rule.also, sentence, sentence))
+        and not (rule.unless and occurs(rule.unless, sentence, sentence))
+    ]
     for sentence in cues:
-        last = sentence + rule.within
-        if _count(cues, sentence, last) >= rule.times and _count(sequels, sentence, last):
+        first, last = sentence - rule.within, sentence + rule.within
+        if (
+            _count(cues, sentence, last) >= rule.times
+            and (not rule.after or occurs(rule.after, first, sentence))
+            and (not rule.then or occurs(rule.then, sentence, last))
+            and not (rule.unless_near and occurs(rule.unless_near, first, last))
+        ):
             yield sentence
 
 

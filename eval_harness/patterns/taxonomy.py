@@ -2,7 +2,7 @@
 
 import re
 from pathlib import Path
-from typing import Self
+from typing import Annotated, Self
 
 import re2
 import yaml
@@ -13,23 +13,28 @@ from eval_harness.errors import UserError
 BUILT_IN = Path(__file__).with_name("taxonomy.yaml")
 _TERM = re.compile(r"<(\w+)>")
 
+Expression = Annotated[str, Field(min_length=1)]
+
 
 class _Strict(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", str_strip_whitespace=True)
 
 
 class Rule(_Strict):
-    """A sentence is evidence if it matches `says` and not `unless`, and its neighbours bear it out."""
+    """A sentence is evidence if it matches `says` and meets every other condition that is given."""
 
-    says: str = Field(min_length=1)
-    unless: str | None = Field(None, min_length=1)
-    then: str | None = Field(None, min_length=1)  # must match this sentence or one of the next `within`
-    times: int = Field(1, ge=1)  # how many of this sentence and the next `within` must match `says`
-    within: int = Field(8, ge=0)
+    says: Expression
+    also: Expression | None = None  # must match the same sentence
+    unless: Expression | None = None  # must not match the same sentence
+    within: int = Field(8, ge=0)  # how many sentences the conditions below reach; they include the sentence itself
+    after: Expression | None = None  # must match a sentence before
+    then: Expression | None = None  # must match a sentence after
+    unless_near: Expression | None = None  # must match no sentence before or after
+    times: int = Field(1, ge=1)  # how many sentences, from this one on, must meet `says`, `also` and `unless`
 
     @property
     def expressions(self) -> list[str]:
-        return [expression for expression in (self.says, self.unless, self.then) if expression]
+        return list(filter(None, (self.says, self.also, self.unless, self.after, self.then, self.unless_near)))
 
 
 class Pattern(_Strict):
@@ -43,14 +48,18 @@ class Taxonomy(_Strict):
     terms: dict[str, str] = {}  # fragments that rules share, written <name>
     patterns: tuple[Pattern, ...] = Field(min_length=1)
 
-    def expand(self, expression: str) -> str:
+    def expand(self, expression: str, inside: tuple[str, ...] = ()) -> str:
         """The RE2 expression that a rule's text stands for: terms filled in, and each line an alternative."""
-        return _TERM.sub(lambda term: f"(?:{self._term(term[1])})", _alternatives(expression))
 
-    def _term(self, name: str) -> str:
-        if name not in self.terms:
-            raise ValueError(f"<{name}> is not among the terms; define it, or write \\<{name}\\> for that very text")
-        return _alternatives(self.terms[name])
+        def fill_in(term: re.Match[str]) -> str:
+            name = term[1]
+            if name not in self.terms:
+                raise ValueError(f"<{name}> is not among the terms; define it, or write <{name}\\> for that very text")
+            if name in inside:
+                raise ValueError(f"the term <{name}> contains itself")
+            return f"(?:{self.expand(self.terms[name], (*inside, name))})"
+
+        return _TERM.sub(fill_in, "|".join(filter(None, map(str.strip, expression.splitlines()))))
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -66,10 +75,6 @@ class Taxonomy(_Strict):
                     cause = error.args[0].decode() if isinstance(error, re2.error) else error
                     raise ValueError(f"{pattern.name}, rule {number}: {cause} (rules use RE2 syntax)") from None
         return self
-
-
-def _alternatives(lines: str) -> str:
-    return "|".join(filter(None, map(str.strip, lines.splitlines())))
 
 
 def regex_options() -> re2.Options:

@@ -1,0 +1,65 @@
+"""Draw the held-out texts to label. No stratum looks at a text's words, only at its source, length and problem."""
+
+import argparse
+import json
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from patterns_data import Text, digest, generations, worked_solutions
+
+ASKS_FOR_THE_START = re.compile(
+    r"\b(originally|initially|at first|to (start|begin) with|(did|does) \w+ (start|begin)|(at|in) the (start|beginning)"
+    r"|(original|initial|starting) (\w+ )?(price|number|amount|cost|value|weight|length))\b[^.?]*\?|what time .*(start|leave)",
+    re.IGNORECASE,
+)
+ASKS_TO_COUNT = re.compile(
+    r"how many (\w+ ){0,3}(integers|numbers|ways|pairs|values|divisors|factors|primes)|remainder|probability"
+    r"|(smallest|least|largest|greatest) (possible )?(positive |prime |\w+-digit )*(integer|number)",
+    re.IGNORECASE,
+)
+
+
+class Stratum(NamedTuple):
+    name: str
+    size: int
+    per_problem: int
+    holds: Callable[[Text], bool]
+
+
+def _generated(text: Text, shortest: int, longest: int) -> bool:
+    return text.file.startswith("generations/") and shortest <= len(text.text) < longest
+
+
+STRATA = (
+    Stratum("olympiad", 150, 1, lambda t: "olympiadbench" in t.file and 1500 <= len(t.text) < 7000),
+    Stratum("short", 70, 1, lambda t: _generated(t, 200, 2500)),
+    Stratum("long", 20, 1, lambda t: _generated(t, 4000, 8000)),
+    Stratum("counting", 40, 1, lambda t: _generated(t, 200, 2000) and bool(ASKS_TO_COUNT.search(t.problem))),
+    Stratum("start", 70, 4, lambda t: _generated(t, 200, 2500) and bool(ASKS_FOR_THE_START.search(t.problem))),
+)
+
+
+def draw(data: Path) -> Iterator[tuple[str, Text]]:
+    unique = {digest(text.text): text for text in (*generations(data), *worked_solutions(data)) if text.held_out}
+    pool = [unique[key] for key in sorted(unique)]  # the order of the hashes is the shuffle
+    for stratum in STRATA:
+        taken: Counter[str] = Counter()
+        for text in filter(stratum.holds, list(pool)):
+            if taken.total() < stratum.size and taken[text.problem_key] < stratum.per_problem:
+                taken[text.problem_key] += 1
+                pool.remove(text)
+                yield stratum.name, text
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path, required=True)
+    for name, text in draw(parser.parse_args().data):
+        print(
+            json.dumps(
+                {"stratum": name, "file": text.file, "row": text.row, "hash": digest(text.text), "text": text.text}
+            )
+        )
