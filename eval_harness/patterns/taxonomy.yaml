@@ -116,7 +116,7 @@ patterns:
         within: 12
       - says: \b(which|this|that) is (clearly |obviously )?(impossible|false)\b
         unless: <trial>
-        after: <suppose>
+        after: \b(suppose|assume|otherwise|indeed,? if|for if)\b|\bif (\w+ ){1,3}were\b
         unless_near: <doubt>
         within: 4
 
