@@ -1,4 +1,4 @@
-"""Draw the held-out texts to label. No stratum looks at a text's words, only at its source, length and problem."""
+"""Draw the held-out texts to label, and print them as JSON Lines. The classifier has no part in the draw."""
 
 import argparse
 import json
@@ -33,12 +33,21 @@ def _generated(text: Text, shortest: int, longest: int) -> bool:
     return text.file.startswith("generations/") and shortest <= len(text.text) < longest
 
 
+def _holds(text: Text, stems: str, longest: int) -> bool:
+    return len(text.text) < longest and bool(re.search(stems, text.text, re.IGNORECASE))
+
+
 STRATA = (
+    # Blind to a text's words: chosen by its source, its length and its problem.
     Stratum("olympiad", 150, 1, lambda t: "olympiadbench" in t.file and 1500 <= len(t.text) < 7000),
     Stratum("short", 70, 1, lambda t: _generated(t, 200, 2500)),
     Stratum("long", 20, 1, lambda t: _generated(t, 4000, 8000)),
     Stratum("counting", 40, 1, lambda t: _generated(t, 200, 2000) and bool(ASKS_TO_COUNT.search(t.problem))),
     Stratum("start", 70, 4, lambda t: _generated(t, 200, 2500) and bool(ASKS_FOR_THE_START.search(t.problem))),
+    # For the rarest patterns, chosen by a word stem. These show how often the word misleads, but flatter recall.
+    Stratum("word:induct", 12, 2, lambda t: _holds(t, "induct", 4000)),
+    Stratum("word:backward", 40, 2, lambda t: _holds(t, "backward|revers|undo", 3000)),
+    Stratum("word:contradict", 20, 1, lambda t: _generated(t, 0, 3000) and _holds(t, "contradict", 3000)),
 )
 
 
