@@ -8,7 +8,7 @@ terms:
     \b(we|i)(['’]ll| will| shall| can| could| should| must| need to| have to| want to)
   opening: ^[^a-z]*((but|so|and|now|well|hmm+|wait|okay|oh|or|then|actually|next|first|however|finally)\W+)*
   math: \$|\\\( ?
-  symbol: (<math>|["*]+)?([a-z]|\\(alpha|beta|theta|ell))(_\{?\w+\}?)?( ?\\\)|\$|["*]+)?
+  symbol: (<math>|["'*]+)?([a-z]|\\(alpha|beta|theta|ell))(_\{?\w+\}?)?( ?\\\)|\$|["'*]+)?
   integer: (\\pm ?|-)?\d+
   comma: '[ $\\()]*,[ $\\()]*'
   quantity: |
@@ -18,6 +18,7 @@ terms:
     \b(equations?|solv(e|ing)|inequalit(y|ies)|both sides|cross.multipl\w+|substitut(e|ing)|like terms|pythagorean)\b
     \b(so|thus|hence|therefore|gives|yields|get|or|and),? <math>?[a-z] ?= ?-?(\d|\\[dt]?frac|\\sqrt|\\boxed)
     ^[^a-z]*[a-z] ?&?= ?-?\d+\W*$
+    (\b|\d)[a-z] ?[-+] ?\d+ ?&?= ?\d
   candidates: |
     (possibilities|values|pairs|triples|combinations|outcomes|candidates|divisors|factors|multiples|primes|cases)\b
     (numbers|integers|squares|cubes|powers|terms|ways|arrangements|sequences|permutations|partitions|subsets)\b
@@ -45,7 +46,12 @@ patterns:
           \b(write|form|create|construct|formulate) (an|two|three|a system of|the following) (equation|inequalit)
           \b(translates?|translating) (in)?to (the |an )?(following )?(equation|inequalit)
         unless: \b(maybe|perhaps|sometimes|could|might)\b
-        then: \b[a-z]\b.*[=<>]|[=<>].*\b[a-z]\b|\d[a-z]\b
+        then: '[=<>]|\\[lg]e'
+      - says: |
+          \b(set|setting) (the|these|their|them|this|it|both)\b[^=]* equal\b|\b(equate|equating) (the|these|their|them)\b
+          \b(can|we) (\w+ )?(express|write|represent|model) (this|that|it|these)( \w+){0,3} (as|with|by) (an?|the) (following )?(equation|system)
+        unless: \b(exponent|numerator|coefficient|imaginary|given|intersection)s?\b|\bequal to (zero|0)|\bderivative
+        then: \bsolv(e|ing)\b|\b(we (find|get|obtain)|gives|yields)\b
       - says: |
           \b(let|suppose|assume)(['’]s say| that)? <symbol>((,| and|, and) <symbol>)* (be|represents?|denotes?|is|are|equal) (the|our|his|her|their|[a-z]+['’]s|how)\b
           \blet <symbol> ?= ?\$? ?(the|number|amount)\b
@@ -58,18 +64,18 @@ patterns:
           \b(denote|call|represent|define) (the|this|that|it|his|her|their|[a-z]+['’]s)\s
         also: |
           \b<quantity>.* (be|as|by|is|are|with) <symbol>( ?[,.;:]|$| and | (dollars|years|units|cm|miles|hours|feet|meters))
-          \b<quantity>.* be <math>\d?[a-z]\b
-        unless: \b(set|sequence|function|polynomial)s?\b
+          \b<quantity>.* (be|by|as) <math>\d?[a-z]\b
+        unless: \b(set|function|polynomial)s?\b
         then: <solving>
         within: 14
       - says: |
           \b(suppose|assume|say)( that)? (\w+ ){1,3}(has|had|took|with|are|were|was|bought|sold|for) <math>?[b-hj-z](\$| ?\\\)| \\mathrm)?[ {]
         then: \b(equations?|solv(e|ing)|both sides)\b
         within: 14
-      - says: \b(let|suppose( that)?) <math>?(\\angle )?(?-i:([A-Z] ?){2,3}= ?([A-Z] ?[A-Z] ?= ?)?\d? ?([a-z]|\\theta|\\alpha))\b
+      - says: \b(let|suppose( that)?) <math>?(\\mathrm\{m\} )?(\\angle )?(?-i:[A-Z] ?([A-Z] ?|_\{\d\} ?){1,3}= ?([A-Z] ?[A-Z] ?= ?)?\d? ?([a-z]|\\theta|\\alpha))\b
         then: <solving>
         within: 14
-      - says: \b(obtain|get|have|gives( us)?|yields) the (two |following )?(equations?|system)\b
+      - says: \b(obtain|get|have|gives( us)?|yields) the (following )?(two |three )?(equations?|system)\b|\bthe equation (becomes|is)[:]
         after: \b(let|suppose) (that|the|<symbol>)\s|\bdenote
         unless_near: \b(functional|given|original|characteristic) equation
 
@@ -81,10 +87,13 @@ patterns:
       principle or an extremal element. Mentioning such a property without drawing anything from it does not count.
     rules:
       - says: |
-          \b(by|due to|because of|from|using|exploit\w*) (the |this |its )?(\w+ )?symmetry|\bsymmetrically\b
+          \b(by|due to|because of|from|using|exploit\w*) (the |this |its )?(\w+ )?symmetry
           \b(rotational|reflection\w*) symmetr|\b(eliminate|account for) (\w+ ){0,3}(rotations|reflections)
           without (any )?loss of generality|\bw\.?l\.?o\.?g\b
-          \bparit(y|ies)\b|\b(both even or both odd|both odd or both even)
+          \bparit(y|ies)\b|\b(both even or both odd|both odd or both even)|\ban (odd|even) number of times
+          \b(may|can) (also )?(assume|suppose)( that)? <math>[a-z](_\S+)? ?(\\[lg]eq\w*|<|>) ?[a-z]|\bother cases are (analogous|similar|symmetric)
+          \bpattern (of|in) (the )?(remainders|(units|last) digits)|\b(the pattern|remainders|digits) (repeats?|cycles?)\b
+          \b(let \S+ be|consider|pick|choose|take) the \S* ?(longest|minimal|extremal)\b|\bwith the (smallest|minimal) sum
           \b(in|mono)variant|\bbijecti(on|ve)|one-to-one correspondence
           pigeon-? ?hole|\bbox principle
           \b(chess|checker)-?board (colou?ring|pattern|fashion|manner)
@@ -94,8 +103,12 @@ patterns:
         unless: \b(maybe|perhaps|decimal|amplitude)\b|\?
       - says: \b(is|are) symmetric
         also: \b(since|because|so|thus|hence|therefore|may assume|can assume)\b
-      - says: \b(colou?r|paint) (the|all|each|every) (\w+ )?(cell|square|vert|point)
-        also: \b(black|white)\b
+      - says: \bcolou?r (the|all|each|every) (\S+ )?(cell|square|vert|point)
+        unless: \bways\b
+      - says: \b(must|has to|have to) be (even|odd)\b|\b(hence|so|thus|therefore),? \S+( \S+ \S+)? (is|are) (both )?(even|odd)\b
+        after: \b(is|are) (both |also )?(even|odd)\b
+        unless: \bfunction
+        within: 3
 
   - name: proof_by_contradiction
     group: strategy
@@ -130,9 +143,20 @@ patterns:
         unless: <reading>|\bmeans\b
         then: \b(sub-?)?case ?(2|ii|b|two)\b
         within: 200
+      - says: \b(consider|start with|rule out|deal with) the (remaining )?case\b|^\W*case <math>|\bin the only remaining case
+        times: 2
+        within: 40
+      - says: (?-i:^Otherwise)\b|^\W*(if,? on the other hand|if instead)\b
+        also: <math>
+        after: ^\W*(if|when|suppose)\b
+        unless_near: <doubt>|\bcontradict
+        within: 5
+      - says: \b(two|three|four|following) possibilities\b|^\W*first,? (suppose|assume|consider)\b
+        then: ^\W*(if|when|now,? (suppose|assume|consider|we may assume))\b
+        unless_near: <doubt>
       - says: |
           \b(consider|are|have|into|distinguish|examine|analy[sz]e|gives?( us)?|leads? to|handle|between) (the )?(following )?(two|three|four|five|six|several|[2-6]) ((main|possible|separate|different|distinct) )?(sub)?cases
-          \b(two|three|four) cases (are|to consider|arise)|\bcase-?work|\bcase(-by-case| by case)? analysis|\binto cases
+          \blet['’]s consider each case|\b(two|three|four) (\w+ )?cases (are|to consider|arise)|\bcase-?work|\bcase(-by-case| by case)? analysis|\binto cases
           \b(take|distinguish) (the )?cases|\bconsider (the )?(separate|different|following) cases|\bin the (first|former) case\b
           \b(first|now|next),? (we )?(consider|treat|handle) the case\b|\b(the )?(remaining|other|second) case is\b
         unless: \b(sometimes|maybe|perhaps|avoid)\b
@@ -145,7 +169,7 @@ patterns:
       - says: <opening>(if|when|for|suppose( that)?|assume( that)?) \S+( \S+ \S+)? is (even|odd)\b
         times: 2
         within: 16
-      - says: <opening>(if|when) <math>[a-z] ?(<|>|\\[lg]e)
+      - says: <opening>(if|when|similarly,? if) <math>[^$,=]*(<|>|\\[lg]e)|<opening>(if|when) \S+( \S+ \S+)? is (positive|negative)\b
         times: 2
         unless_near: \bcontradict
 
@@ -170,16 +194,27 @@ patterns:
       - says: |
           \b(list|listing|enumerate|enumerating|write out|writing out) (out |down )?((all|each|the|these|some|first|few|possible|valid|positive|prime|odd|even) )*<candidates>
           \b(test|testing|try|trying|check|checking) (out )?(all|each|these|some|a few|the first few|small|different|successive|possible) (of )?(the(se)? )?(\w+ )?<candidates>
-          \b(compute|calculate|computing|calculating|find|look at|examine|write) (out )?the first (few|several)
+          \b(compute|calculate|computing|calculating|find|look at|examine|write) (out )?the (first (few|several)|powers of)
+          \biterate (through|over) (all|each|the possible)|\bby (testing|trying) (the|each|all|a few)\b|\bby checking (each|all)\b|\bchecking manually|\bexamining a few
+          \b(list|listed|shown|summari[sz]ed?|results?|possibilities|cases)\b.* (in|into) (a|the)( following)? table
         unless: \b(maybe|perhaps|given|too|tedious|python|code|again)\b|\b(a|the) list\b
         then: \d\W*,\W*\d|\d.*=|=.*\d
       - says: |
           <integer><comma><integer><comma><integer><comma>(and |or )?\$?<integer>\W*($|\.|[a-z])
-        after: \b(possibilities|possible values|candidates|divisors|factors|multiples|primes|perfect squares|remainders|outcomes)\b
+        after: \b(possibilities|possible values|candidates|divisors|factors|multiples|primes|perfect squares|outcomes)\b
         unless: \b(given|set|etc|so on)\b|\\[lc]?dots|\.\.\.
         within: 1
       - says: (\(-?\d+, ?-?\d+(, ?-?\d+)*\)<comma>((and|or) \W*)?){3}
-        unless: \b(given|vertices|points|draw|coordinates|corners)\b|\\[lc]?dots
+        unless: \b(given|vertices|points|draw|coordinates|corners|cent(er|re)s|conclude)\b|\\[lc]?dots
+      - says: |
+          \b(possible|only|valid|favou?rable) (\w+ )?(possibilities|candidates|pairs|combinations|outcomes|distributions|arrangements|ways|partitions|factorizations) (\w+ ){0,6}are\b
+          \b(possibilities|candidates|factor pairs|factorizations|divisors|factors)( of \S+)? are:
+        then: \w\W*,\W*\w+\W*,|^\W*\(?\d
+        within: 2
+      - says: ^\W*\(\d+, ?\d+(, ?\d+)*\)\W*:|^\W*\d+\^\{?\d+\}? ?&?(=|\\equiv) ?\d+
+        times: 3
+        unless_near: \b(vertices|coordinates|sum|add)\b
+        within: 4
       - says: ^[^a-z]*((for|if|when|try|testing|check) )?<math>?[a-z] ?= ?\d+( ?\\\)|\$)?\** ?(:|, \D)
         times: 4
         within: 20
