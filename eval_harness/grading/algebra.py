@@ -2,69 +2,85 @@
 
 import random
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from fractions import Fraction
 from functools import lru_cache
 from typing import Any
 
 import sympy
+from antlr4 import PredictionMode, Token
 from latex2sympy2_extended.latex2sympy2 import ConversionConfig, _Latex2Sympy
-from sympy.core.evalf import PrecisionExhausted
 from sympy.core.function import AppliedUndef
 
 from eval_harness.grading.numerals import MIN_ROUNDED_DIGITS, Number, is_rounding, read_number
 
-_MOST_BITS = 10**6  # about 300,000 digits
-_WORKING_DIGITS = 300
+_MOST_BITS = 10**6  # of an exact power: about 300,000 digits
+_DIGITS = 100  # to which irrational values must agree
 _INTEGER_NAMES = "kmnN"
-_FUNCTION_NAMES = "fghuFGHPW"
+_FUNCTION_NAMES = "fghuFGHPW"  # f(x + 1) is a function's value, and a(x + 1) a product
 _BINDERS = (sympy.Sum, sympy.Product, sympy.Integral, sympy.Derivative, sympy.Limit)
 _STEPS = (sympy.floor, sympy.ceiling, sympy.Mod, sympy.Abs, sympy.Max, sympy.Min)
+# The library would drop or misread these: text, a base, spaced digits, a prime, a power T, a double factorial.
+_MISREAD = re.compile(r"\\text|\d ?_|\d \d|%.|'|\^\{T\}|!!")
 
 Point = dict[sympy.Symbol, sympy.Rational]
 
 
-class _TooLarge(Exception):
-    pass
+class SympyAlgebra:
+    """Formulas are equal if they have the same value at several values of their unknowns."""
+
+    def equal(self, a: str, b: str) -> bool:
+        return _false_unless_maths(lambda: _equal(a, b))
+
+    def proportional(self, a: Sequence[str], b: Sequence[str], *, positive: bool) -> bool:
+        return _false_unless_maths(lambda: _proportional(a, b, positive))
 
 
 class _Reader(_Latex2Sympy):
-    """The library's reader, with exact decimals, and with 2(3) a product where it would give the mixed number 5."""
+    """The library's reader, mended where it would give a wrong value."""
+
+    def read(self, text: str) -> Any:
+        try:
+            return self._read(text, PredictionMode.SLL)  # several times as fast, but it refuses some valid text
+        except Exception:
+            return self._read(text, PredictionMode.LL)
+
+    def _read(self, text: str, mode: PredictionMode) -> Any:
+        self._mode = mode
+        self._parsers: list[Any] = []
+        formula = self.parse(text)
+        if self._parsers[0].getCurrentToken().type != Token.EOF:  # the library stops quietly at what it cannot read
+            raise ValueError(text)
+        return formula
+
+    def create_parser(self, latex_str: str) -> Any:
+        parser = super().create_parser(latex_str)
+        parser._interp.predictionMode = self._mode
+        self._parsers.append(parser)
+        return parser
 
     def parse_number(self, text: str) -> sympy.Rational:
+        """Exact, where the library makes a float, and without the `eval` inside `sympify`."""
         number = read_number(text.replace(",", ""))
         if number is None:
-            raise _TooLarge
-        return sympy.Rational(number.value.numerator, number.value.denominator)
+            raise ValueError(text)
+        return sympy.Rational(*number.value.as_integer_ratio())
 
     def convert_postfix_list(self, arr: list[Any], i: int = 0) -> Any:
-        if i + 1 < len(arr) and getattr(factor := self.convert_postfix(arr[i]), "is_Integer", False):
-            return (
-                factor * rest
-                if (rest := self.convert_postfix_list(arr, i + 1)).is_Matrix
-                else self.mul_flat(factor, rest)
-            )
-        return super().convert_postfix_list(arr, i)
+        """2(3) is a product, where the library gives the mixed number 5."""
+        if i + 1 == len(arr) or not getattr(factor := self.convert_postfix(arr[i]), "is_Integer", False):
+            return super().convert_postfix_list(arr, i)
+        rest = self.convert_postfix_list(arr, i + 1)
+        return factor * rest if rest.is_Matrix else self.mul_flat(factor, rest)
 
 
-class SympyAlgebra:
-    """Formulas are equal if they agree, exactly or to hundreds of digits, at several values of their unknowns."""
-
-    def equal(self, a: str, b: str) -> bool:
-        try:
-            return _equal(a, b)
-        except MemoryError:
-            raise
-        except Exception:  # both libraries raise all kinds, bare Exception too, on text that is not maths
-            return False
-
-    def proportional(self, a: Sequence[str], b: Sequence[str], *, positive: bool) -> bool:
-        try:
-            return _proportional(a, b, positive)
-        except MemoryError:
-            raise
-        except Exception:
-            return False
+def _false_unless_maths(compare: Callable[[], Any]) -> bool:
+    try:
+        return bool(compare())
+    except (MemoryError, ImportError):
+        raise
+    except Exception:  # on text that is not maths both libraries raise all kinds, bare Exception too
+        return False
 
 
 def _equal(a: str, b: str) -> bool:
@@ -82,9 +98,10 @@ def _proportional(a: Sequence[str], b: Sequence[str], positive: bool) -> bool:
     ratios = []
     for point in _points(*sides):
         left, right, other_left, other_right = (_value(side, point) for side in sides)
-        if _agree(left, right) != _agree(other_left, other_right):
+        holds = _agree(left, right)
+        if holds != _agree(other_left, other_right):
             return False
-        if not _agree(left, right):
+        if not holds:
             ratios.append((left - right) / (other_left - other_right))
     return len(ratios) > 1 and all(_agree(ratios[0], ratio) for ratio in ratios) and (not positive or ratios[0] > 0)
 
@@ -92,13 +109,16 @@ def _proportional(a: Sequence[str], b: Sequence[str], positive: bool) -> bool:
 @lru_cache(maxsize=4096)
 def _parse(text: str) -> Any:
     if (number := read_number(text)) is not None:
-        return sympy.Rational(number.value.numerator, number.value.denominator)
-    if re.search(r"\\text|\d ?_|\d \d|[,;] *$", text):  # the library would silently drop or join these
+        return sympy.Rational(*number.value.as_integer_ratio())
+    if _MISREAD.search(text):
         raise ValueError(text)
-    text = re.sub(r"(\d+) ?°", r"(\\frac{\1\\pi}{180})", text)
-    text = re.sub(r"(?<![\d.^_])(\d+) ?(\\frac\{(\d+)\}\{(\d+)\})", _mixed_number, text)
-    text = re.sub(rf"(?<![a-zA-Z\\])(?![{_FUNCTION_NAMES}])([a-zA-Z]) ?\(", r"\1\\cdot (", text)
-    return _Reader(config=ConversionConfig(lowercase_symbols=False)).parse(text)
+    if not re.search(r"\\int|\\frac\{d[^{}]*\}\{d", text):
+        text = re.sub(r"(?<![a-zA-Z\\])([a-zA-Z]?d) ?(?=[a-zA-Z]|\\(?!cdot))", r"\1\\cdot ", text)  # not a differential
+    text = re.sub(r"\\gamma(?![a-z_])", "c_{gamma}", text)  # an unknown, not Euler's constant
+    text = re.sub(r"([\d.]+) ?°", r"(\\frac{\1\\pi}{180})", text)
+    text = re.sub(r"(?<![\d.])(\d+) ?(\\frac\{(\d+)\}\{(\d+)\})", _mixed_number, text)
+    text = re.sub(rf"(?<!\\)\b(\d*[a-zA-Z]?(?![{_FUNCTION_NAMES}])[a-zA-Z](?:_\{{\w+\}})?) ?\(", r"\1\\cdot (", text)
+    return _Reader(config=ConversionConfig(lowercase_symbols=False)).read(text)
 
 
 def _mixed_number(match: re.Match[str]) -> str:
@@ -106,68 +126,57 @@ def _mixed_number(match: re.Match[str]) -> str:
 
 
 def _points(*formulas: Any) -> Iterator[Point]:
-    """Seeded values for the unknowns: positive, unless there is an absolute value or a step to tell apart."""
-    symbols = sorted(set().union(*(formula.free_symbols for formula in formulas)), key=str)
-    symbols = [symbol for symbol in symbols if symbol.name != "i"]
+    """Seeded values for the unknowns. They are positive, unless there is an absolute value or a step to tell apart."""
+    symbols = sorted({symbol for formula in formulas for symbol in formula.free_symbols if symbol.name != "i"}, key=str)
     has_steps = any(formula.has(*_STEPS) for formula in formulas)
     draw = random.Random(0)
-    for trial in range(1 if not symbols else 40 if has_steps else 6):
-        point = {}
-        for symbol in symbols:
-            if symbol.name[0] in _INTEGER_NAMES:
-                point[symbol] = sympy.Integer(
-                    draw.randrange(3, 30) * 2 + (trial + len(point)) % 2
-                    if trial > 11 or not has_steps
-                    else trial + 1 + len(point)
-                )
-            else:
-                sign = draw.choice((1, -1)) if has_steps else 1
-                point[symbol] = sympy.Rational(sign * draw.randrange(1, 97 if trial % 2 else 900), 97)
-        yield point
+
+    def value(symbol: sympy.Symbol, trial: int) -> sympy.Rational:
+        if symbol.name[0] in _INTEGER_NAMES:
+            return sympy.Integer(trial + 1 if len(symbols) == 1 and has_steps else draw.randrange(3, 60))
+        sign = draw.choice((1, -1)) if has_steps else 1
+        return sympy.Rational(sign * draw.randrange(1, 97 if trial % 2 else 1900), 97)
+
+    for trial in range(1 if not symbols else 40 if has_steps else 10):
+        yield {symbol: value(symbol, trial) for symbol in symbols}
 
 
 def _value(formula: Any, point: Point) -> Any:
     """`formula` at `point`, worked out from the leaves up so that a tower of powers is refused before it is built."""
-    if formula.is_Matrix and not formula.is_MatrixExpr:
+    if isinstance(formula, sympy.MatrixBase):
         return sympy.ImmutableMatrix(formula).applyfunc(lambda entry: _value(entry, point))
     if formula.is_Symbol:
-        return point.get(formula, sympy.I)
+        return sympy.I if formula.name == "i" else point[formula]
     if isinstance(formula, _BINDERS):
-        return (
-            _value(formula.subs(point).doit(), point)
-            if not formula.doit().has(*_BINDERS) or point
-            else formula.evalf(50)
-        )
+        worked = formula.doit().subs(point).doit()
+        return worked if worked.has(*_BINDERS) else _value(worked, point)
     if not formula.args:
         return formula
     args = [_value(arg, point) for arg in formula.args]
-    if isinstance(formula, AppliedUndef):  # stands for an arbitrary function: any without symmetries will do
+    if isinstance(formula, AppliedUndef):  # stands for any function, so one without symmetries will do
         seed = sympy.Integer(random.Random(formula.name).randrange(2, 1000))
         return sum((seed + index) / (arg**2 + arg + seed) + arg**3 / seed for index, arg in enumerate(args))
-    _refuse_if_huge(formula, args)
+    if _is_huge(formula, args):
+        raise OverflowError
+    if formula.is_Pow and args[0].is_negative and args[1].is_Rational and args[1].q % 2:
+        return (-1) ** (args[1].p % 2) * (-args[0]) ** args[1]  # the real odd root
     value = formula.func(*args)
-    return value.doit() if value.is_Matrix else value
+    return value.doit() if value.is_Matrix or isinstance(value, sympy.UnevaluatedExpr) else value
 
 
-def _refuse_if_huge(formula: Any, args: list[Any]) -> None:
+def _is_huge(formula: Any, args: list[Any]) -> bool:
     if formula.is_Pow and args[0].is_number and args[0] not in (0, 1, -1, sympy.I, -sympy.I):
-        bits = max((abs(part.p) * part.q).bit_length() for part in args[0].atoms(sympy.Rational) | {sympy.S(2)})
-        if abs(args[1].evalf(5)) * bits > _MOST_BITS:
-            raise _TooLarge
-    elif isinstance(formula, sympy.factorial | sympy.exp) and abs(args[0].evalf(5)) > _MOST_BITS / 20:
-        raise _TooLarge
+        bits = max((max(abs(part.p), part.q).bit_length() for part in args[0].atoms(sympy.Rational)), default=2)
+        return abs(args[1].evalf(5)) * bits > _MOST_BITS
+    return isinstance(formula, sympy.factorial | sympy.exp) and abs(args[0].evalf(5)) > _MOST_BITS / 20
 
 
 def _agree(a: Any, b: Any) -> bool:
     if a.has(sympy.nan, sympy.zoo) or b.has(sympy.nan, sympy.zoo):
         return False
-    if a == b:
-        return True
     if a.is_Matrix or b.is_Matrix:
         return a.shape == b.shape and all(map(_agree, a, b))
-    try:
-        return all(part.evalf(15, maxn=_WORKING_DIGITS, strict=True) == 0 for part in [a - b])
-    except PrecisionExhausted:  # no digit of the difference could be found
-        return abs((a - b).evalf(15, maxn=_WORKING_DIGITS)) <= max(abs(a.evalf()), abs(b.evalf()), 1) * sympy.Float(
-            "1e-100"
-        )
+    if a == b or (difference := a - b).is_Rational:
+        return a == b
+    size = max(abs(a.evalf(5)), abs(b.evalf(5))) if a != 0 and b != 0 else 1
+    return difference.is_finite is not False and abs(difference.evalf(5, maxn=2 * _DIGITS)) < size / 10**_DIGITS

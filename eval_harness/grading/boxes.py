@@ -7,13 +7,15 @@ from typing import NamedTuple
 _BOX = re.compile(r"\\(?:boxed|fbox|framebox)(?: {0,2}\{| (?=-?\d))")
 _BRACE = re.compile(r"\\.|[{}]", re.DOTALL)
 _UNBRACED = re.compile(r"-?[\d./]*\d")
-_PLACEHOLDER = re.compile(r"(?:\\text\{)?[\s.?<]*+(?:(?:your |final )*+answer(?: here)?)?[\s>]*+\}?", re.IGNORECASE)
+PLACEHOLDER = re.compile(
+    r"(?:\\text\{)?[\s.…_?<]*+(?:(?:insert |the |your |final )*+answer(?: here)?)?[\s>]*+\}?", re.IGNORECASE
+)
 
 _LONGEST_GAP = 80
 _GAP_WORD = re.compile(r"(?<![\\a-z])[a-z]{2,}")
 _ALTERNATIVE = {"or", "alternatively", "maybe", "perhaps", "possibly", "either"}
 _CONSEQUENCE = {"so", "thus", "therefore", "hence", "then", "get", "gives", "final", "finally", "answer", "total"}
-_ARITHMETIC = re.compile(r"\s*(?:[=+]|\\(?:times|cdot|implies|Rightarrow|approx))")
+_ARITHMETIC = re.compile(r"\s*(?:=|\\(?:times|cdot|implies|Rightarrow|approx))")
 _SECOND_GUESS = re.compile(r"[\s$\\)\],(]{0,8}or (?:maybe |perhaps |possibly )?\$?(-?\d+)\$?\)?(?:\.?\s*$|\.\s)")
 
 
@@ -63,7 +65,7 @@ def _boxes_backwards(text: str) -> Iterator[Mark]:
     limit = len(text)  # a box is searched only up to the next one, which keeps unclosed boxes linear
     for opening in reversed(list(_BOX.finditer(text))):
         box = _read_box(text, opening, limit)
-        if box and not _PLACEHOLDER.fullmatch(box.text):
+        if box and not PLACEHOLDER.fullmatch(box.text):
             yield box
         limit = opening.start()
 

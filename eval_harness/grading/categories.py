@@ -89,10 +89,6 @@ READERS: dict[str, Callable[[str], str | None]] = {
 }
 
 
-def read_gold(gold: str, kind: str) -> str | None:
-    return READERS[kind](gold)
-
-
 def kind_of(gold: str) -> str:
     """The kind of question that a gold answer implies. "words" is maths whose answer is a word or a name."""
     text = _plain(gold).rstrip(".")

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import Protocol
 
+from eval_harness.grading import shortcuts
 from eval_harness.grading.notation import tidy
 from eval_harness.grading.numerals import read_number, same_number
 from eval_harness.grading.structure import (
@@ -26,6 +27,9 @@ from eval_harness.grading.structure import (
 LONGEST_FORMULA = 1000  # characters; longer answers are compared as text, or as integers
 _MOST_ITEMS = 40  # longer lists go to a worker, as matching them in any order is quadratic
 _WORDS = re.compile(r"[^\W\d_]{3,}|[A-Z]{2}|[^\W\d_]+(?:[ '-]+[^\W\d_]+)*[ '-][^\W\d_]{2,}(?:[ '-]+[^\W\d_]+)*")
+_DECIMAL_COMMA = re.compile(r"\$?-?(?:\d+,\d\d|0,\d{3,})\$?")  # 1,5 is too like a list, and 1,500 is fifteen hundred
+_LETTER_UNIT = re.compile(r"(?: |(?<=\d{3})|(?<=\.\d)|(?<=\.\d\d))[mgshL](?:\^\{[23]\}|/[sh])?$")
+_OPTION_LETTER = re.compile(r"^(?:\\text\{ ?\([A-E]\) ?\} ?|\([A-E]\) |[A-E][.:)] )(?=-?\d|\\frac|\\sqrt)")  # (D) 8
 _INTEGER = re.compile(r"\+?(-?)0*(\d+)")
 
 
@@ -81,7 +85,7 @@ def key(answer: str) -> str:
 
 @lru_cache(maxsize=1 << 14)
 def _read(text: str) -> Value:
-    return read(tidy(text))
+    return read(_OPTION_LETTER.sub("", tidy(text)))
 
 
 def _squeeze(text: str) -> str:
@@ -96,6 +100,10 @@ class Comparison:
         self._algebra = algebra
 
     def of(self, gold: str, answer: str) -> bool:
+        if _DECIMAL_COMMA.fullmatch(answer) and "." in gold:
+            answer = answer.replace(",", ".")
+        elif _DECIMAL_COMMA.fullmatch(gold) and "." in answer:
+            gold = gold.replace(",", ".")
         return self._same(_read(gold), _read(answer))
 
     def _same(self, gold: Value, answer: Value) -> bool:
@@ -142,12 +150,13 @@ class Comparison:
             return True
         gold_number = read_number(gold)
         # After a number, a lone m, g, s, h or L is a unit only if the gold answer has no unknown in it.
-        answer_number = read_number(re.sub(r" [mgshL](?:\^\{[23]\}|/[sh])?$", "", answer) if gold_number else answer)
+        answer_number = read_number(_LETTER_UNIT.sub("", answer) if gold_number else answer)
         if gold_number and answer_number:
             return same_number(gold_number, answer_number)
         if _WORDS.fullmatch(gold) or _WORDS.fullmatch(answer):  # as algebra, "east" would equal "seat"
             return _as_words(gold) == _as_words(answer)
-        return bool(gold and answer) and self._algebra.equal(gold, answer)
+        same = shortcuts.equal(gold, answer) if gold and answer else False
+        return self._algebra.equal(gold, answer) if same is None else same
 
     def _equations(self, gold: Equation, answer: Equation) -> bool:
         if _squeeze(gold.left) == _squeeze(answer.left):

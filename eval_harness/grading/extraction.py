@@ -6,23 +6,26 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from eval_harness.grading import categories, prose
-from eval_harness.grading.boxes import Mark, final_boxes, join_neighbours
+from eval_harness.grading.boxes import PLACEHOLDER, Mark, final_boxes, join_neighbours
 from eval_harness.grading.reply import Reply, final_reply
+from eval_harness.grading.sentences import DOUBT, closing_sentence, sentences
 
-_CLOSING_LENGTH = 3000  # an answer with no box or tag is looked for this far from the end
-_TAG = re.compile(r"<(/?)(?:answer|solution)>", re.IGNORECASE)
+_WINDOW = 1500  # characters read around a statement, which bounds the work on prose whatever the reply's length
+_LAST_STATEMENTS = 4
+_TAG = re.compile(r"(?:< ?(/?) ?|\n)(?i:answer|solution) ?>")
+_OTHER_TAG = re.compile(r"</?(?!su[bp]>)[a-zA-Z]{2}[a-zA-Z _]{0,20}/?>")
 _STATEMENT = re.compile(
-    r"(?:nswer|NSWER)(?:s?[*_ }]{0,3}[:：=]|(?: to [^\n.:=]{1,60}?)?s? (?:is|are|would be|should be|will be|must be)\b"
-    r"|[*_ ]{0,3}(?=\n)|(?= [$\\]))|答案[是为:：]|#### ?(?=[^\n]{1,80}\s*$|[-$]?[\d,./]+ *\n)"
+    r"nswers?(?:[*_ }]{0,3}[:：=]|(?: to [^\n.:=]{1,60}?)? (?:is|are|(?:would|should|will|must) be)\b"
+    r"|[*_ ]{0,3}(?=\n)|(?= [$\\]))|NSWER\**:|答案[是为:：]|Ответ\**:"
+    r"|#### ?(?=(?!\d\. |Step|Final)[^\n]{1,80}$|[-$]?[\d,./]*\d *\n)"
 )
-_STATEMENT_BODY = re.compile(
-    r"[\s:*_}]*?((?:\*\*)?(?:\$\$.*?\$\$|\\\[.*?\\\]|[^\s:*_}])(?:\$\$.*?\$\$|\\\[.*?\\\]|[^\n])*)", re.DOTALL
-)
-_DOUBT = re.compile(
-    r"\b(?:wait|hmm+|hold on|actually|mistake|not sure|let me|re-?check|double-check|can(?:not|'t) be right)\b",
-    re.IGNORECASE,
-)
-_GUESS = re.compile(r"\b(?:if|whether|suppose|assume|maybe|perhaps|guess)\b[^.\n]*$", re.IGNORECASE)
+_DISPLAY = r"\$\$.*?\$\$|\\\[.*?\\\]|\\\(.*?\\\)|\\begin\{.*?\\end\{[a-z*]+\}"
+_LINE = re.compile(rf"(?:[\s:_}}]|\*\*(?=\s))*+((?:{_DISPLAY}|[^\n])+)", re.DOTALL)
+_MORE_ITEMS = re.compile(r"(?:\n ?(?:[-*•] |\(?\d[.)] |[Oo]r\b)[^\n]+)*")
+_GUESS = re.compile(r"\b(?:if|whether|suppose|assume|maybe|perhaps|wrong|incorrect)\b[^.,\n]*$", re.IGNORECASE)
+_ASIDE = 200
+_CONCLUDES_AGAIN = re.compile(r"\b(?:So|Thus|Therefore|Hence),[^\n]*\d[^\n]*$")
+_LONG_INTEGER = re.compile(r"[\s:$]*+(-?\d{1000,}+)[\s.$]*+")
 
 
 def extract_answer(
@@ -34,29 +37,48 @@ def extract_answer(
 
 def find_answer(reply: Reply, kind: str) -> str | None:
     text = reply.text.rstrip()
-    marked = _marked(text, kind, reply.cut_off)
-    # A later statement overrules a box or a tag only when it is nothing but an answer.
-    stated = _stated(text, marked.end if marked else 0, kind, reply.cut_off, bare_only=marked is not None)
-    mark = stated or marked
-    if mark is None:
-        return None if reply.cut_off else _closing(text, kind)
-    if reply.cut_off and (_DOUBT.search(text, mark.end) or _is_guess(text, mark.start)):
+    mark = _final_mark(text, _tagged(text, kind, reply.cut_off), kind, reply.cut_off)
+    if not reply.cut_off:
+        return mark.text if mark else _closing(text, kind)
+    if mark is None or DOUBT.search(text, mark.end) or _is_guess(text, mark.start):
         return None
     return mark.text
 
 
-def _marked(text: str, kind: str, cut_off: bool) -> Mark | None:
-    """The answer in the last tags or the last box, whichever ends later."""
-    tagged = join_neighbours(text, _tags_backwards(text, cut_off))
-    boxed = final_boxes(text)
-    if tagged and not (boxed and boxed.start >= tagged.start):
-        content = tagged.text
-        answer = _read(content, kind) if "\n" not in content or kind == "knights_knaves" else None
-        answer = answer or find_answer(Reply(content, False), kind)
-        return tagged._replace(text=answer or content)
-    if boxed and kind in categories.READERS:
-        return boxed._replace(text=categories.READERS[kind](boxed.text) or boxed.text)
-    return boxed
+def _final_mark(text: str, tagged: Mark | None, kind: str, cut_off: bool) -> Mark | None:
+    """The later of the last tags and the last box, unless a statement after them is nothing but another answer."""
+    mark = final_boxes(text)
+    if tagged and not (mark and mark.start >= tagged.end):
+        mark = tagged
+    elif mark and kind in categories.READERS:
+        mark = mark._replace(text=categories.READERS[kind](mark.text) or mark.text)
+    return _stated(text, mark, kind, cut_off) or mark
+
+
+def _tagged(text: str, kind: str, cut_off: bool) -> Mark | None:
+    tagged = join_neighbours(text, _tags_backwards(text, cut_off)) if ">" in text else None
+    if tagged is None:
+        return None
+    content = _OTHER_TAG.sub(" ", tagged.text).strip()
+    if kind == "knights_knaves":
+        answer = categories.read_roles(content)
+    elif mark := _final_mark(content, None, kind, cut_off=False):
+        answer = mark.text
+    else:
+        answer = _tag_content(content, kind, text[max(0, tagged.start - _WINDOW) : tagged.start])
+    return tagged._replace(text=answer or tagged.text[:_WINDOW])
+
+
+def _tag_content(content: str, kind: str, working: str) -> str | None:
+    if len(content) > _WINDOW:
+        return _closing(content, kind)
+    parts = sentences(content)
+    if len(parts) > 1 and kind == "math":
+        if all(prose.is_bare(part) and "=" not in part for part in parts):
+            return _read(", ".join(part.rstrip(".") for part in parts), kind, "")
+        if not prose.is_bare(parts[0]) or "=" in parts[0]:  # the working is in the tags too
+            return _closing(content + ".", kind) or _read(content, kind, working)
+    return _read(content, kind, working)
 
 
 def _tags_backwards(text: str, cut_off: bool) -> Iterator[Mark]:
@@ -65,59 +87,69 @@ def _tags_backwards(text: str, cut_off: bool) -> Iterator[Mark]:
         yield Mark(rest, tags[-1].start(), len(text))  # the closing tag was the stop string
     for after, tag in pairwise(reversed(tags)):
         content = text[tag.end() : after.start()].strip()
-        if not tag[1] and content.strip(". ") not in ("", "answer here", "and"):
+        if not tag[1] and content != "and" and not PLACEHOLDER.fullmatch(content):
             yield Mark(content, tag.start(), after.end())
 
 
-def _stated(text: str, start: int, kind: str, cut_off: bool, bare_only: bool) -> Mark | None:
+def _stated(text: str, after: Mark | None, kind: str, cut_off: bool) -> Mark | None:
     """The answer in the last statement such as "Answer: 5", "the answer is 5" or "#### 5"."""
-    for statement in reversed(deque(_STATEMENT.finditer(text, start), maxlen=8)):
-        body = _STATEMENT_BODY.match(text, statement.end(), statement.end() + _CLOSING_LENGTH)
-        if body is None or _is_guess(text, statement.start()):
+    for statement in reversed(deque(_STATEMENT.finditer(text, after.end if after else 0), _LAST_STATEMENTS)):
+        if integer := _LONG_INTEGER.fullmatch(text, statement.end()):
+            return None if cut_off else Mark(integer[1], statement.start(), len(text))
+        line = _LINE.match(text, statement.end(), statement.end() + _WINDOW)
+        if line is None or _is_guess(text, statement.start()):
             continue
-        lines = body[1] + _continuation(text, body)
-        sentence = prose.first_sentence(lines)
-        end = body.start(1) + len(sentence)
-        if cut_off and end >= len(text):
-            continue  # "The answer is 12" may have been going to say 125
-        if bare_only and not prose.is_bare(sentence):
+        sentence = sentences(line[1])[0]
+        end = line.start(1) + len(sentence)
+        if _is_broken_off(sentence) or (cut_off and end >= len(text)):  # "is 12" may have been going to say 125
             continue
-        if answer := _read(lines, kind):
+        if not prose.is_bare(sentence) and (
+            after or _CONCLUDES_AGAIN.search(text, max(end + _ASIDE, len(text) - _ASIDE))
+        ):
+            continue  # a remark about the answer, or about some other answer
+        working = text[max(0, statement.start() - _WINDOW) : statement.start()]
+        if answer := _read(_OTHER_TAG.sub(" ", line[1] + _continuation(text, line)), kind, working):
             return Mark(answer, statement.start(), end)
     return None
 
 
-def _continuation(text: str, body: re.Match[str]) -> str:
-    """The lines after a statement that belong to it: a list that it opens, or what follows its colon."""
-    rest = text[body.end() : body.end() + _CLOSING_LENGTH]
-    if body[1].rstrip("* ").endswith((":", " is", " are")):
+def _continuation(text: str, line: re.Match[str]) -> str:
+    """The lines after a statement that belong to it: what follows its colon, or the rest of a list."""
+    rest = text[line.end() : line.end() + _WINDOW]
+    if line[1].rstrip("* ").endswith((":", " is", " are")):
         return "\n" + rest.strip().partition("\n\n")[0]
-    items = re.match(r"(?:\n ?(?:[-*•]|\(?\d[.)]|[Oo]r\b) ?[^\n]+)*", rest)
-    return items[0] if items else ""
+    items = _MORE_ITEMS.match(rest)
+    return items[0] if items and (re.match(r"[-*•] |\(?\d[.)] ", line[1]) or re.match(r"\s*[Oo]r", rest)) else ""
+
+
+def _is_broken_off(sentence: str) -> bool:
+    unclosed = sentence.count("{") > sentence.count("}") or sentence.count("\\(") > sentence.count("\\)")
+    return unclosed or sentence.endswith(("\\", "boxed"))
 
 
 def _is_guess(text: str, position: int) -> bool:
     return _GUESS.search(text[max(0, position - 30) : position]) is not None
 
 
-def _read(statement: str, kind: str) -> str | None:
+def _read(statement: str, kind: str, working: str) -> str | None:
     if kind in categories.READERS:
         return categories.READERS[kind](statement)
-    if kind == "words":
-        return prose.stated_words(statement)
-    return prose.stated_value(statement)
+    return prose.stated_words(statement) if kind == "words" else prose.stated_value(statement, working)
 
 
 def _closing(text: str, kind: str) -> str | None:
     """The answer of a reply that marks none: what its last sentence concludes, if it is a conclusion."""
-    if len(text) > _CLOSING_LENGTH and prose.is_long_number(text.strip()):
-        return text.strip()
-    tail = _TAG.sub("", text[-_CLOSING_LENGTH:]).strip()
+    if integer := _LONG_INTEGER.fullmatch(text):
+        return integer[1]
+    tail = _OTHER_TAG.sub(" ", text[-_WINDOW:]).strip()
     if kind == "knights_knaves":
         return categories.closing_roles(tail)
     if kind in categories.READERS and (opening := categories.opening_label(tail, kind)):
         return opening
-    sentence = prose.closing_sentence(tail)
-    if sentence is None or _DOUBT.search(sentence):
+    sentence = closing_sentence(tail)
+    if sentence is None or _is_broken_off(sentence):
         return None
-    return _read(sentence, kind)
+    start = tail.rfind(sentence)
+    if start == 0 and len(text) > _WINDOW:
+        return None  # only the end of a longer sentence
+    return _read(sentence, kind, tail[:start])

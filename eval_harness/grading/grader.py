@@ -9,7 +9,7 @@ from eval_harness.errors import UserError
 from eval_harness.grading import categories, comparison, workers
 from eval_harness.grading.boxes import final_boxes
 from eval_harness.grading.extraction import find_answer
-from eval_harness.grading.reply import final_reply
+from eval_harness.grading.reply import Reply, final_reply
 from eval_harness.plugins import load_object
 
 GRADER_VERSION = "1"  # stored verdicts are recomputed when this changes: raise it with any change of behaviour
@@ -73,18 +73,25 @@ def _read_gold(gold: str, kind: str) -> tuple[str, str]:
     """The kind of question, and the gold answer without its wrapping."""
     if kind not in KINDS:
         raise UserError(f"unknown kind of answer {kind!r}. Choose from: {', '.join(KINDS)}.")
-    boxes = final_boxes(gold)
-    bare = boxes.text if boxes else re.sub(r"</?answer>", "", gold.rpartition("####")[2]).strip()
+    bare = _unwrapped(gold)
     if not bare:
         raise UserError("the gold answer is empty. Give every problem an answer.")
     if kind == "auto":
         kind = categories.kind_of(bare)
     if kind not in categories.READERS:
         return kind, bare
-    label = categories.read_gold(bare, kind)
+    label = categories.READERS[kind](bare)
     if label is None:
         raise UserError(f"the gold answer {gold!r} is not of the kind {kind}. Mend it, or use the kind auto.")
     return kind, label
+
+
+def _unwrapped(gold: str) -> str:
+    if boxes := final_boxes(gold):
+        return boxes.text
+    if re.search(r"<answer>|[Aa]nswer(?: is|:)", gold) and (stated := find_answer(Reply(gold, cut_off=False), "math")):
+        return stated
+    return gold.rpartition("####")[2].strip()
 
 
 def _compare(gold: str, answer: str, deadline: float) -> Verdict:

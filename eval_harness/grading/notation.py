@@ -34,7 +34,9 @@ _UNICODE = _rewrites(
     (r"[¼-¾⅐-⅞]", lambda match: "\\frac{" + unicodedata.normalize("NFKC", match[0]).replace("⁄", "}{") + "}"),
 )
 _DECORATIONS = _rewrites(
-    (r"(?<=\d)(?:,\\! ?|\{,\}|\\[,;] ?)(?=\d{3}(?!\d))", ""),
+    (r"(?<=\d)(?:,\\[!,] ?| ?\{, ?\}|\\[,;] ?)(?=\d{3}(?!\d))", ""),
+    (r"(?<=\d)\{,\}(?=\d)", "."),
+    (r"(?<=\d)(?:\^\{?\\(?:text|mathrm)\{(?:st|nd|rd|th)\}\}?|\^\{(?:st|nd|rd|th)\}|(?:st|nd|rd|th)\b)", ""),
     (r"\\\\(?:\[\d+[a-z]{2}\])?", r" \\\\ "),
     (r"\\[$€£!()\[\]]|[$€£¥₹]|\\(?:(?:left|right|[bB]igg?[lr]?)(?:\.|(?![a-zA-Z]))|displaystyle|limits|boxed)", ""),
     (r"(?<!\\)\\[,;: ]|\\q?quad|~|&nbsp;|\\(?:begin|end)\{(?:align|equation|gather)[a-z*]*\}", " "),
@@ -58,6 +60,7 @@ _SYNONYMS = _rewrites(
     (r"\\lt(?![a-z])", "<"),
     (r"\\gt(?![a-z])", ">"),
     (r"\\approx", "≈"),
+    (r"\\equiv|≡", "="),
     (r"\\in(?![a-z])", "∈"),
     (r"\\cup|(?<=[)\]]) ?[Uu] ?(?=[(\[])", "∪"),
     (r"\\pm(?![a-z])|\+/-", "±"),

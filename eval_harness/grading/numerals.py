@@ -9,7 +9,7 @@ MIN_ROUNDED_DIGITS = 6  # a decimal with fewer significant digits is never taken
 _FLOAT_DIGITS = range(16, 18)  # how many digits a float with noise in its last place prints with
 _FLOAT_NOISE = Fraction(1, 10**15)
 
-SCALES = {"hundred": 10**2, "thousand": 10**3, "million": 10**6, "billion": 10**9, "trillion": 10**12, "dozen": 12}
+SCALES = {"hundred": 10**2, "thousand": 10**3, "million": 10**6, "billion": 10**9, "trillion": 10**12}
 _SMALL = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve",
           "thirteen", "fourteen", "fifteen", "sixteen", "seventeen", "eighteen", "nineteen")  # fmt: skip
 _TENS = ("twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety")

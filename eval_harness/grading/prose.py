@@ -5,36 +5,26 @@ from typing import NamedTuple
 
 from eval_harness.grading.notation import FUNCTION_NAMES
 from eval_harness.grading.numerals import NUMBER_WORD, SCALES
+from eval_harness.grading.sentences import MATHS, sentences
 
-_LONGEST_STATEMENT = 3000
-_MATHS = (
-    r"\$\$.+?\$\$|\\\[.+?\\\]|\\\(.+?\\\)|\\begin\{.+?\\end\{[a-z*]+\}"
-    # Dollar signs enclose maths unless they are two prices.
-    r"|(?<!\\)\$(?![\d,.]++\W{0,3} [A-Za-z]{2,}+ )(?:\\.|[^$\n\\])++\$(?!\d)"
-)
 _TOKEN = re.compile(
-    rf"(?P<maths>{_MATHS}|\\(?:text|mathrm|mbox)[a-z]*\{{[^{{}}]*\}}|\\[a-zA-Z]+)"
-    r"|(?P<word>(?<![\d_^])(?:[^\W\d_²³¹⁰-⁹¼-¾⅐-⅞π]{2,}+(?:['’][a-z]+)?+(?!\d*[(^])|[aAI](?= [a-z]{2})|[\u4e00-\u9fff]))"
+    rf"(?P<maths>{MATHS}|\\(?:text|mathrm|mbox)[a-z]*\{{[^{{}}]*\}}|\\[a-zA-Z]+)"
+    r"|(?P<word>(?<![\d_^])(?:[^\W\d_²³¹⁰-⁹¼-¾⅐-⅞π]{2,}+(?:['’&][a-zA-Z]+)?+(?!\d*[(^])|[aAI](?= [a-z]{2}| \d)|M&Ms?)"
+    r"|[\u4e00-\u9fff])"
     r"|(?P<bold>(?<!\w)\*\*|\*\*(?![\w(]))|(?P<stop>:(?!\d)|[.!?](?=\s|$)(?<![\d)]!)|\n)|[a-zA-Z]+|.",
     re.DOTALL,
 )
 _MATHS_WORDS = {*FUNCTION_NAMES, *SCALES, "pi", "inf", "infinity", "percent", "squared", "cubed", "factorial"}
-_SENTENCE_END = re.compile(
-    rf"(?:{_MATHS})|(?P<end>(?<!\b[ap]\.m)(?<!\bM[rs])(?<!\bMrs)[.!?。][*\"]*+(?=\s+[A-Z*#\\]|\s*$)|\n)", re.DOTALL
-)
-_REMARK = re.compile(r" \((?!or\b)(?=[^()]*[a-z]{3})(?![^()]*\\)[^()]{1,200}\)")
-_SIGN_OFF = re.compile(r"hope|let me know|feel free|thank|^\W*$", re.IGNORECASE)
-_FINISHED = re.compile(r"(?:[.!。]|\$|\\\]|\\\)|\*\*)[*\")]*$")
-_UNSETTLED = re.compile(
-    r"^\W*(?:if|suppose|assume|maybe|perhaps|let|now|next|first|step|but|try)\b|\?\W*$", re.IGNORECASE
-)
+_REMARK = re.compile(r" \((?!or\b|maybe\b)(?=[^()]*[a-zA-Z]{2})(?![^()]*(?:[\\/^]|sqrt|pi\b|inf))[^()]{1,200}\)")
+_CALCULATED = re.compile(r"(?:=|≈|\\approx)[ *\\$]*+(-?[\d,.]*\d)(?![\d,.]*+ ?[-+*/×^\d])")
 
 _COPULAS = {"is", "are", "was", "were", "be", "equals", "equal", ":", "get", "gives", "it's", "totals"}
 _FILLERS = {"approximately", "about", "exactly", "around", "roughly", "indeed", "still", "only", "just", "simply"}
 _CONTEXT = {"in", "for", "after", "over", "on", "of", "the", "all", "each", "every", "per", "by", "from", "with", "at",
             "than", "when", "if", "during", "within", "among", "into", "these", "those", "his", "her", "their", "first",
-            "last", "next", "a", "an", "base", "step", "day", "year", "modulo", "mod", "to", "where", "and", "that"}  # fmt: skip
-_NEGATIONS = {"not", "isn't", "never", "between", "least", "most"}
+            "last", "next", "a", "an", "base", "step", "day", "year", "modulo", "mod", "to", "where", "and", "that",
+            "remaining"}  # fmt: skip
+_BOUNDS = (("least",), ("most",), ("between",), ("more", "than"), ("less", "than"), ("greater", "than"))
 _REASONS = {"because", "since", "which", "as", "when", "where", "if", "given", "assuming", "while"}
 
 
@@ -45,105 +35,87 @@ class _Span(NamedTuple):
     before: tuple[str, ...]  # the words since the previous span, in lower case
     bold: bool
 
+    @property
+    def follows_copula(self) -> bool:
+        return not _COPULAS.isdisjoint(self.before[-1:]) or self.before[-2:] in (
+            ("total", "of"),
+            ("equal", "to"),
+            ("equivalent", "to"),
+        )
 
-def is_long_number(text: str) -> bool:
-    return text.removeprefix("-").isdecimal()
+    @property
+    def is_context(self) -> bool:
+        return not _CONTEXT.isdisjoint(self.before[-1:]) and not self.follows_copula
+
+    @property
+    def is_denied(self) -> bool:
+        """As in "is not 5", and in "is at least 5", though not in "needs at least 5"."""
+        words = tuple(word for word in self.before if word != "at")
+        return not {"not", "isn't", "never"}.isdisjoint(words[-3:]) or any(
+            words[-len(bound) :] == bound and _COPULAS.issuperset(words[-len(bound) - 1 : -len(bound)])
+            for bound in _BOUNDS
+        )
 
 
 def is_bare(text: str) -> bool:
     """Whether `text` is maths or a label alone, with no sentence around it."""
-    words = [token["word"].lower() for token in _TOKEN.finditer(text) if token["word"]]
+    words = (token["word"].lower() for token in _TOKEN.finditer(text) if token["word"])
     return all(word in _MATHS_WORDS or word in ("and", "or", "yes", "no") for word in words)
-
-
-def first_sentence(text: str) -> str:
-    return next((text[: end.start()] for end in _SENTENCE_END.finditer(text) if end["end"]), text)
-
-
-def closing_sentence(text: str) -> str | None:
-    """The last sentence of `text` before any sign-off, unless it is unfinished, a question or a plan."""
-    sentences = _sentences(text)
-    while sentences and _SIGN_OFF.search(sentences[-1]):
-        sentences.pop()
-    if not sentences or _UNSETTLED.search(last := sentences[-1]):
-        return None
-    alone = len(sentences) == 1
-    return last if alone or _FINISHED.search(last) or _is_result(last) else None
-
-
-def _is_result(line: str) -> bool:
-    return bool(re.fullmatch(r"\$?-?[\d,./]*\d%?|(?:So|Thus|Therefore|Hence)\b.*(?:\bis|=) \$?-?[\d,./]*\d%?", line))
-
-
-def _sentences(text: str) -> list[str]:
-    cuts = [0, *(end.end() for end in _SENTENCE_END.finditer(text) if end["end"]), len(text)]
-    return [sentence for start, end in zip(cuts, cuts[1:]) if (sentence := text[start:end].strip())]
 
 
 def stated_words(statement: str) -> str | None:
     """The word or name that a statement gives, for questions whose answer is one."""
-    sentence = _REMARK.sub("", first_sentence(statement[:_LONGEST_STATEMENT].strip()))
-    if len(bold := re.findall(r"\*\*(.+?)\*\*", sentence)) == 1 and " or " not in sentence:
-        sentence = bold[0]
+    sentence = _REMARK.sub("", next(iter(sentences(statement)), ""))
+    if " or " not in sentence and " not " not in sentence:
+        if len(bold := re.findall(r"\*\*([^*:]+)\*\*(?!:)", sentence)) == 1:
+            return bold[0].strip(".")
+        if winner := re.match(r"(?:[\w ]+, )?(?!The )([A-Z]\w+) (?:[a-z]+ ){1,2}the (?:most|[a-z]+est)\b", sentence):
+            return winner[1]
     return re.split(r"\b(?:is|are)\b:?(?: an?\b| the\b)?", sentence)[-1].strip(' *."\n') or None
 
 
-def stated_value(statement: str) -> str | None:
-    """The maths that a statement gives as its result. Alternatives and lists stay together."""
-    if len(statement) > _LONGEST_STATEMENT:
-        return statement if is_long_number(statement) else None
-    statement = re.sub(r"\n ?(?:[-*•]|\(?\d[.)]) ", ", ", statement.strip())
-    sentences = _sentences(statement)
-    if len(sentences) > 1 and re.match(r"(?:Or|or|Alternatively|Maybe|Perhaps)\b", sentences[1]):
-        sentences[:2] = [f"{sentences[0].rstrip('.')} or {sentences[1]}"]
-    for sentence in reversed(sentences[:2] if sentences and not re.search(r"[\d\\]", sentences[0]) else sentences[:1]):
-        if value := _value(_REMARK.sub("", sentence)):
-            return value
-    return None
+def stated_value(statement: str, working: str = "") -> str | None:
+    """The maths that the first sentence of `statement` gives as its result. Alternatives and lists stay together.
+
+    `working` is the text before it: among several numbers, the one that it has just calculated is the result.
+    """
+    first, *rest = sentences(re.sub(r"\n ?(?:[-*•]|\(?\d[.)]) ", ", ", statement.strip())) or [""]
+    if rest and re.match(r"(?:Or|or|Alternatively|Maybe|Perhaps)\b", rest[0]):
+        first = f"{first.rstrip('.')} or {rest[0]}"
+    elif rest and not re.search(r"[\d\\]", first) and (value := _value(rest[0], working)):
+        return value
+    return _value(first, working)
 
 
-def _value(sentence: str) -> str | None:
+def _value(sentence: str, working: str) -> str | None:
+    sentence = _REMARK.sub("", sentence)
     if is_bare(sentence):
         return _trim(sentence) or None
     spans = _join_lists(_spans(sentence))
-    spans = [span for span in spans if not _NEGATIONS.intersection(span.before[-2:])]
     if not spans:
         number = re.fullmatch(rf"(?:.* (?:is|are) )?({NUMBER_WORD})(?: [a-z]+){{0,3}}", _trim(sentence), re.IGNORECASE)
-        return number[1] if number else None
-    return _result(spans).text
+        return number[1] if number and " or " not in sentence else None
+    spans = [span for span in spans if not span.is_denied]
+    return _result(spans, working).text if spans else None
 
 
-def _result(spans: list[_Span]) -> _Span:
+def _result(spans: list[_Span], working: str) -> _Span:
     """Which span is the result, and not a quantity that the sentence repeats from the question."""
-    spans = [span for span in spans if re.search(r"\d|\\pi", span.text)] or spans
+    spans = [span for span in spans if re.search(r"\d|\\pi|[π¼-¾⅐-⅞]", span.text)] or spans
     spans = [span for span in spans if span.bold] or spans
-    if not spans[0].before and not any(_follows_copula(span) for span in spans[1:2]):
-        return spans[0]
-    for index, span in enumerate(spans):
-        if index and _REASONS.intersection(span.before) and not _in_context(spans[index - 1]):
+    for index, span in enumerate(spans[1:], 1):
+        if _REASONS.intersection(span.before) and not spans[index - 1].is_context:
             spans = spans[:index]
             break
-    stated = [span for span in spans if _follows_copula(span)]
-    computed = [span for span in spans if "=" in span.text]
-    if stated and not (
-        computed and spans.index(computed[-1]) > spans.index(stated[-1]) and not _in_context(computed[-1])
-    ):
+    if len(spans) == 1:
+        return spans[0]
+    if stated := [span for span in spans if span.follows_copula or ("=" in span.text and not span.is_context)]:
         return stated[-1]
-    return (computed or [span for span in spans if not _in_context(span)] or spans)[-1]
-
-
-def _lead_in(span: _Span) -> tuple[str, ...]:
-    return tuple(word for word in span.before if word not in _FILLERS)
-
-
-def _follows_copula(span: _Span) -> bool:
-    words = _lead_in(span)
-    return bool(words) and (words[-1] in _COPULAS or words[-2:] in (("total", "of"), ("equal", "to")))
-
-
-def _in_context(span: _Span) -> bool:
-    words = _lead_in(span)
-    return bool(words) and words[-1] in _CONTEXT and not _follows_copula(span)
+    for calculated in reversed(_CALCULATED.findall(working)[-2:]):
+        for span in spans:
+            if span.text.strip("\\$()% ").removesuffix(".00") == calculated.removesuffix(".00"):
+                return span
+    return next((span for span in spans if not span.is_context), spans[-1])
 
 
 def _spans(sentence: str) -> list[_Span]:
@@ -158,36 +130,38 @@ def _spans(sentence: str) -> list[_Span]:
             continue
         text = "".join(pieces)
         pieces.clear()
-        if re.search(r"[\d$\\π=½-¾]", text) and _trim(text):
-            spans.append(_Span(_trim(text), tuple(words), bold))
+        if re.search(r"[\d$\\π=¼-¾⅐-⅞]", text) and (text := _trim(text)):
+            spans.append(_Span(text, tuple(words), bold))
             words.clear()
         if token["bold"]:
             bold = not bold
-        else:
+        elif word not in _FILLERS:
             words.append(word or token[0])
     return spans
 
 
 def _join_lists(spans: list[_Span]) -> list[_Span]:
     """Join "4 or 5" and "2 and 3" into lists, and "3 cups + 4 cups = 7" into one calculation."""
-    joined: list[_Span] = []
-    for span in spans:
-        words = _lead_in(span)
-        if joined and (words == ("and",) or ("or" in words and len(words) <= 5)):
-            joined[-1] = joined[-1]._replace(text=f"{joined[-1].text}, {span.text}")
-        elif joined and words == ("to",) and not _in_context(joined[-1]):
-            joined[-1] = joined[-1]._replace(text=f"{joined[-1].text} to {span.text}")
-        elif joined and len(words) <= 4 and re.match(r"[=+*/×÷≈]|[-x] ", span.text):
-            joined[-1] = joined[-1]._replace(text=f"{joined[-1].text} {span.text}")
+    joined = spans[:1]
+    for span in spans[1:]:
+        if span.before == ("and",) or ("or" in span.before and len(span.before) <= 5):
+            joiner = ", "
+        elif span.before == ("to",) and joined[-1].before[-1:] != ("from",) and span.text[0].isdigit():
+            joiner = " to "
+        elif len(span.before) <= 4 and re.match(r"[=+*/×÷≈]|[-x] ", span.text):
+            joiner = " "
         else:
             joined.append(span)
+            continue
+        joined[-1] = joined[-1]._replace(text=joined[-1].text + joiner + span.text)
     return joined
 
 
 def _trim(text: str) -> str:
-    text = re.sub(r"(?<!\w)\*\*|\*\*(?![\w(])|`", "", text).strip().lstrip(",;: ").rstrip(' .,;:-("\n').strip('"')
+    text = re.sub(r"(?<!\w)\*\*|\*\*(?![\w(])|`|\\?\"", "", text).strip().lstrip(",;:： ").rstrip(" .,;:-(\n")
+    text = re.sub(r"^\*([^*]+)\*$", r"\1", text)
     if text.count("(") > text.count(")") and "]" not in text:
         text = text.removeprefix("(")
     elif text.count(")") > text.count("(") and "[" not in text:
         text = text.removesuffix(")")
-    return text if text.strip("$\\()[]{}<>/*_-=#! ") else ""
+    return text if re.search(r"\w|[∞∅]|\\\{", text) else ""

@@ -46,7 +46,8 @@ def final_reply(response: str, finish_reason: str | None, reasoning_open: bool) 
 
 def _new_question(text: str) -> int | None:
     """Where a base model, having answered, goes on to make up another question."""
-    conclusion = _CONCLUSION.search(text)
+    has_question = "?" in text or _NEW_QUESTION.search(text)
+    conclusion = _CONCLUSION.search(text) if has_question else None
     if conclusion is None:
         return None
     starts = []

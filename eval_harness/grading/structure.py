@@ -108,6 +108,8 @@ def _list(text: str, depth: int) -> Value | None:
     if len(parts) == 1 and not _has_free_sign(text):
         return None
     items = _items(parts, depth)
+    if all(isinstance(item, Group) for item in items):  # a repeated number may be a double root; a tuple is not
+        items = tuple(dict.fromkeys(items))
     return items[0] if len(items) == 1 else Group(LIST, items)
 
 
@@ -123,7 +125,8 @@ def _relation(text: str, depth: int) -> Value | None:
     sides = [side.strip("& ") for side in _split(text, _EQUALS)[0]]
     if len(sides) > 1 and sides[-1]:
         right = read(sides[-1], depth, bracketed=True)
-        return Equation(sides[0], right) if sides[0] else right
+        left = next((side for side in sides[:-1] if is_name(side)), sides[0])
+        return Equation(left, right) if left else right
     return read(text, depth, bracketed=True) if rounded else None
 
 
@@ -162,7 +165,7 @@ def _bracketed(brackets: str, inside: str, depth: int) -> Value | None:
         return read(parts[1], depth)  # \{x | x > 1\}
     parts = _split(inside, _COMMA)[0]
     if brackets == SET or (brackets == "{}" and len(parts) > 1):
-        return Group(SET, _items(parts, depth))
+        return Group(SET, tuple(dict.fromkeys(_items(parts, depth))))
     if len(parts) == 1:
         return read(inside, depth, bracketed=True) if brackets in ("()", "{}", "[]") else None
     if len(parts) == 2:  # an infinite end is open however it is written

@@ -38,20 +38,23 @@ _SPELLINGS = {
 _KNOWN = {spelling: unit for unit, others in _SPELLINGS.items() for spelling in (unit, *others.split())}
 # These change or qualify the value, so they are never dropped as a unit.
 _NOT_UNITS = {*SCALES, "or", "and", "not", "plus", "minus", "squared", "cubed", "factorial", "half", "third", "fourth",
-              "quarter", "fifth", "tenth", "hundredth", "root", "over", "least", "most", "if", "unless", "than"}  # fmt: skip
+              "quarter", "fifth", "tenth", "hundredth", "root", "over", "least", "most", "if", "unless", "than", *"十百千万亿或"}  # fmt: skip
 
 _POWER = r"(?:\^\{-?\d\})?"
 _TEXT = r"\\text\{[^{}]*(?:\{[^{}]*\})?\}"
-_WORD = r"(?<![\\a-zA-Z])(?:(?<= )[a-zA-Z]{3,}+|[ap]\.m\.?|[ckm]m|[km]g|m[lL]|ft|yd|mi|lbs?|oz|hrs?|[ap]m|[AP]M|(?<= )(?:in|sq|of))(?![a-zA-Z])\.?"
+_WORD = r"(?<![\\a-zA-Z])(?:(?<= )[a-zA-Z]{3,}+|[ap]\.m\.?|[ckm]m|[km]gs?|m[lL]|ft|yd|mi|lbs?|oz|hrs?|[ap]m|[AP]M|[\u4e00-\u9fff]+|(?<= )(?:in|sq|of))(?![a-zA-Z])\.?"
 _UNIT_START = re.compile(rf"%|°|(?:\\mu ?)?{_TEXT}|{_WORD}")
-_UNIT = re.compile(rf"(?:(?:%|°|{_TEXT}|(?<!\\)[a-zA-Z.'-]++|\\mu|\\cdot|/){_POWER} ?)++")
+_UNIT = re.compile(rf"(?:(?:%|°|{_TEXT}|(?<!\\)(?:[^\W\d_]|[.'-])++|\\mu|\\cdot|/){_POWER} ?)++")
+_MODULUS = re.compile(r"(-?\d+) ?(?:\\pmod ?\{?|\((?:\\text\{ ?mod ?\}|mod) ?)(\d+)[})]?")
 _BASE = re.compile(r"\(?([\dA-F.]+)\)? ?(?:_\{(\d+)\}|\(?(?:in )?base (\d+)\)?)")
 
 
 def split_unit(text: str) -> tuple[str, str]:
-    """The value and the unit of a tidy scalar. A base counts as a unit: 101_2 is 101 "in base 2"."""
+    """The value and the unit of a tidy scalar. A base or a modulus counts as a unit."""
     if (base := _BASE.fullmatch(text)) and re.search(r"\d", base[1]):
         return base[1], f"base {base[2] or base[3]}"
+    if residue := _MODULUS.fullmatch(text):
+        return residue[1], f"mod {residue[2]}"
     for start in _UNIT_START.finditer(text, 1):
         value, unit = text[: start.start()].strip(), text[start.start() :]
         if not _UNIT.fullmatch(unit):
@@ -69,4 +72,4 @@ def split_unit(text: str) -> tuple[str, str]:
 
 
 def _words(unit: str) -> list[str]:
-    return re.findall(r"[a-z]+|[%°]", unit.replace("\\text", " ").replace(".", "").lower())
+    return re.findall(r"[^\W\d_]+|[%°]", unit.replace("\\text", " ").replace(".", "").lower())
