@@ -1,21 +1,16 @@
 """What every backend does: turn a stream of requests into a stream of completions."""
 
 from abc import abstractmethod
-from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass
 from importlib.util import find_spec
-from typing import Any, Literal, NoReturn, Self
+from typing import Any, NoReturn, Self
 
 from lm_eval.api.instance import Instance
 from lm_eval.api.model import LM
 
 from eval_harness.errors import UserError, require
-from eval_harness.sampling.seeds import sample_seed
-from eval_harness.sampling.settings import BackendSettings, SamplingSettings
-
-Prompt = str | list[dict[str, str]]
-FinishReason = Literal["stop", "length"]
+from eval_harness.sampling.settings import BackendSettings, FinishReason, Prompt, SamplingSettings
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,9 @@ from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from eval_harness.errors import UserError
 
+Prompt = str | list[dict[str, str]]  # text to continue, or chat messages
+FinishReason = Literal["stop", "length"]
+
 
 class SamplingSettings(BaseModel):
     """The whole distribution: backends apply these and nothing else, whatever a model's generation_config.json says.

@@ -1,0 +1,62 @@
+"""From logits to tokens, with a stream of random numbers that belongs to each sample."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from eval_harness.errors import UserError
+from eval_harness.sampling.settings import SamplingSettings
+
+# The nucleus is usually a handful of tokens, so only the rows that need it are searched further.
+NUCLEUS_WIDTHS = (64, 2048)
+
+
+def uniforms(seeds: np.ndarray, steps: np.ndarray) -> np.ndarray:
+    """Number `step` of each seed's SplitMix64 stream, in [0, 1). It does not depend on the rest of the batch."""
+    state = _mix(seeds) + (steps + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
+    return (_mix(state) >> np.uint64(11)) * 2.0**-53
+
+
+def _mix(bits: np.ndarray) -> np.ndarray:
+    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return bits ^ (bits >> np.uint64(31))
+
+
+def draw(logits: Tensor, uniform: np.ndarray, settings: SamplingSettings) -> tuple[list[int], list[float]]:
+    """One token for each row of `logits` [rows, vocabulary], and its log-prob under the sampling distribution."""
+    if not logits.amax(-1).isfinite().all():
+        raise UserError("the model's logits are NaN or infinite. Check its weights, or use a wider dtype.")
+    if settings.temperature == 0:
+        return logits.argmax(-1).tolist(), [0.0] * len(logits)
+    weights = token_weights(logits, settings)
+    cumulative = weights.cumsum(-1, dtype=torch.float64)
+    total = cumulative[:, -1:]
+    tokens = torch.searchsorted(cumulative, torch.from_numpy(uniform).to(total)[:, None] * total, right=True)
+    return tokens[:, 0].tolist(), (weights.gather(-1, tokens) / total).log()[:, 0].tolist()
+
+
+def token_weights(logits: Tensor, settings: SamplingSettings) -> Tensor:
+    """The sampling distribution, not normalised. Tokens that tie with the last one kept are kept too."""
+    weights = (logits.float() / settings.temperature).softmax(-1)
+    if settings.min_p:
+        weights *= weights >= settings.min_p * weights.amax(-1, keepdim=True)
+    if 0 < settings.top_k < weights.shape[-1]:
+        weights *= weights >= weights.topk(settings.top_k).values[:, -1:]
+    if settings.top_p < 1:
+        weights *= weights >= _nucleus_floor(weights, settings.top_p)
+    return weights
+
+
+def _nucleus_floor(weights: Tensor, top_p: float) -> Tensor:
+    """The least weight [rows, 1] among the fewest tokens that hold `top_p` of a row's mass."""
+    needed = top_p * weights.sum(-1, keepdim=True)
+    floor = weights.amax(-1, keepdim=True)
+    rows = (floor < needed).nonzero()[:, 0]
+    vocabulary = weights.shape[-1]
+    for width in [*(width for width in NUCLEUS_WIDTHS if width < vocabulary), vocabulary]:
+        top = weights[rows].topk(width).values
+        last = (top.cumsum(-1) < needed[rows]).sum(-1, keepdim=True)
+        floor[rows] = top.gather(-1, last.clamp(max=width - 1))
+        rows = rows[last[:, 0] == width]
+    return floor
