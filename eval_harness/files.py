@@ -30,13 +30,12 @@ PROBLEM_ID = ("problem_id", "question_id", "unique_id", "doc_id", "qid", "id", "
 
 MAX_ROW_CHARACTERS = 2**28  # Room for a row that lists 1,024 samples of 32k tokens twice, as lm-eval's logs do.
 
-_Records = Iterator[tuple[int, Any]]
-
 
 @dataclass(frozen=True, slots=True)
 class Row:
     data: dict[str, Any]
     where: str
+    delimiter: str | None = None  # Set where the row is a line of a CSV or TSV file.
 
     def column(self, *names: str) -> str | None:
         """The row's own spelling of the first of `names` that it has, ignoring case, spaces, `_` and `-`."""
@@ -83,17 +82,17 @@ def read_rows(path: str | Path) -> Iterator[Row]:
     reader = _READERS.get(file_format(path))
     if reader is None:
         raise UserError(f"{path}: unknown file type. Give a file ending in {', '.join(_READERS)}, gzipped or not.")
-    number = None
+    row = None
     try:
-        for number, record in reader(path):
-            if not isinstance(record, dict):
-                raise UserError(f'{path}, row {number}: not an object. Write each row as {{"column": value, ...}}.')
-            yield Row(record, f"{path}, row {number}")
+        for row in reader(path):
+            if not isinstance(row.data, dict):
+                raise UserError(f'{row.where}: not an object. Write each row as {{"column": value, ...}}.')
+            yield row
     except UnicodeDecodeError as error:
         raise UserError(f"{path}: the text is not UTF-8 ({error.reason}). Save it as UTF-8.") from error
     except (OSError, EOFError, zlib.error) as error:
         raise UserError(f"{path}: cannot read it ({_reason(error)}). Check the path and the file.") from error
-    if number is None:
+    if row is None:
         raise UserError(f"{path}: the file has no rows. Check that it was saved in full.")
 
 
@@ -162,7 +161,11 @@ def _lines(path: Path) -> Iterator[str]:
             yield line
 
 
-def _read_json(path: Path) -> _Records:
+def _numbered(path: Path, records: Iterable[Any], first: int = 1) -> Iterator[Row]:
+    return (Row(record, f"{path}, row {number}") for number, record in enumerate(records, first))
+
+
+def _read_json(path: Path) -> Iterator[Row]:
     """One list, or one object a line: both go by either suffix."""
     lines = _lines(path)
     started = False
@@ -179,10 +182,10 @@ def _read_json(path: Path) -> _Records:
                 f"{path}, line {number}: not valid JSON ({getattr(error, 'msg', error)}). "
                 "Write one whole object a line, or one list of objects."
             ) from error
-        yield from enumerate(value, 1) if is_list else [(number, value)]
+        yield from _numbered(path, value) if is_list else _numbered(path, [value], number)
 
 
-def _read_table(path: Path) -> _Records:
+def _read_table(path: Path) -> Iterator[Row]:
     csv.field_size_limit(MAX_ROW_CHARACTERS)
     first_line = next((line for line in _lines(path) if not line.isspace()), "")
     delimiter = max(",;\t|", key=first_line.count)
@@ -203,23 +206,23 @@ def _read_table(path: Path) -> _Records:
                     f"Start the file with the column names, and quote cells that hold {delimiter!r}."
                 )
             else:
-                yield number, dict(zip(header, cells, strict=True))
+                yield Row(dict(zip(header, cells, strict=True)), f"{path}, row {number}", delimiter)
     except csv.Error as error:
         raise UserError(f"{path}, row {number + 1}: not valid CSV ({error}). Check its quotes.") from error
 
 
-def _read_parquet(path: Path) -> _Records:
+def _read_parquet(path: Path) -> Iterator[Row]:
     from pyarrow import ArrowInvalid, parquet
 
     with _open(path, "rb") as file:
         try:
             batches = parquet.ParquetFile(file, buffer_size=2**20, pre_buffer=False).iter_batches(batch_size=64)
-            yield from enumerate(chain.from_iterable(batch.to_pylist() for batch in batches), 1)
+            yield from _numbered(path, chain.from_iterable(batch.to_pylist() for batch in batches))
         except ArrowInvalid as error:
             raise UserError(f"{path}: not valid Parquet ({error}). Check that it was saved in full.") from error
 
 
-_READERS: dict[str, Callable[[Path], _Records]] = {
+_READERS: dict[str, Callable[[Path], Iterator[Row]]] = {
     ".jsonl": _read_json,
     ".ndjson": _read_json,
     ".json": _read_json,

@@ -1,0 +1,1 @@
+"""Problems, prompts and the lm-eval tasks built on them."""
