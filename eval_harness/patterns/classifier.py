@@ -1,5 +1,7 @@
 """What the offline classifier and the judge have in common."""
 
+import hashlib
+import json
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple, Self
@@ -30,7 +32,7 @@ class Classifier(ABC):
     def names(self, hits: Iterable[Hit]) -> list[str]:
         """The patterns among `hits`, once each, in the taxonomy's order."""
         found = {hit.pattern for hit in hits}
-        return [pattern.name for pattern in self.taxonomy.patterns if pattern.name in found]
+        return [name for name in self.taxonomy.names if name in found]
 
     def close(self) -> None:  # noqa: B027 - only a judge holds anything
         """Release the model, if there is one."""
@@ -40,3 +42,7 @@ class Classifier(ABC):
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+
+def fingerprint(*values: object) -> str:
+    return hashlib.sha256(json.dumps(values, sort_keys=True, default=str).encode()).hexdigest()

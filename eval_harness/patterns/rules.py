@@ -1,6 +1,5 @@
 """The offline classifier: all of a taxonomy's expressions in one automaton, run once over each sentence."""
 
-import hashlib
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterator
@@ -8,7 +7,7 @@ from collections.abc import Iterator
 import re2
 
 from eval_harness.errors import UserError
-from eval_harness.patterns.classifier import Classifier, Hit
+from eval_harness.patterns.classifier import Classifier, Hit, fingerprint
 from eval_harness.patterns.sentences import sentence_spans
 from eval_harness.patterns.taxonomy import Rule, Taxonomy, regex_options
 
@@ -20,7 +19,7 @@ class RuleClassifier(Classifier):
         if bare := [pattern.name for pattern in taxonomy.patterns if not pattern.rules]:
             raise UserError(f"the taxonomy has no rules for {', '.join(bare)}: add some, or use a judge (--judge)")
         self.taxonomy = taxonomy
-        self.version = f"rules{_ENGINE_VERSION}-{hashlib.sha256(taxonomy.model_dump_json().encode()).hexdigest()[:12]}"
+        self.version = f"rules{_ENGINE_VERSION}-{fingerprint(taxonomy.model_dump())[:12]}"
 
         self._rules_by_cue: dict[str, list[tuple[str, Rule]]] = defaultdict(list)
         expressions: dict[str, None] = {}

@@ -3,7 +3,7 @@
 import re
 
 # A sentence ends at a line break, or at . ? ! before a space. Possessive, so the time is linear in any text.
-_SENTENCE = re.compile(r"\S(?:[^\n.?!。？！]++|[.?!](?!\s))*+[.?!。？！]?")
+_SENTENCE = re.compile(r"\S(?:[^\r\n.?!。？！]++|[.?!](?!\s))*+[.?!。？！]?")
 
 
 def sentence_spans(text: str) -> list[tuple[int, int]]:

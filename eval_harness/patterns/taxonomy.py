@@ -2,7 +2,7 @@
 
 import re
 from pathlib import Path
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 import re2
 import yaml
@@ -48,6 +48,10 @@ class Taxonomy(_Strict):
     terms: dict[str, str] = {}  # fragments that rules share, written <name>
     patterns: tuple[Pattern, ...] = Field(min_length=1)
 
+    @property
+    def names(self) -> list[str]:
+        return [pattern.name for pattern in self.patterns]
+
     def expand(self, expression: str, inside: tuple[str, ...] = ()) -> str:
         """The RE2 expression that a rule's text stands for: terms filled in, and each line an alternative."""
 
@@ -63,18 +67,28 @@ class Taxonomy(_Strict):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        names = [pattern.name for pattern in self.patterns]
         for pattern in self.patterns:
-            if names.count(pattern.name) > 1:
+            if self.names.count(pattern.name) > 1:
                 raise ValueError(f"two patterns are called {pattern.name}; rename one")
             for number, rule in enumerate(pattern.rules, 1):
                 try:
                     for expression in rule.expressions:
-                        re2.compile(self.expand(expression), regex_options())
-                except (re2.error, ValueError) as error:
-                    cause = error.args[0].decode() if isinstance(error, re2.error) else error
-                    raise ValueError(f"{pattern.name}, rule {number}: {cause} (rules use RE2 syntax)") from None
+                        _check_expression(self.expand(expression))
+                except ValueError as error:
+                    raise ValueError(f"{pattern.name}, rule {number}: {error}") from None
         return self
+
+
+def _check_expression(expression: str) -> None:
+    """Refuse, beside bad syntax, the two slips that would make a rule match nothing or everything unnoticed."""
+    if "\b" in expression:
+        raise ValueError("YAML read \\b as a backspace; put the expression in single quotes")
+    try:
+        compiled = re2.compile(expression, regex_options())
+    except re2.error as error:
+        raise ValueError(f"{error.args[0].decode()} (rules use RE2 syntax)") from None
+    if compiled.search(""):
+        raise ValueError("an alternative is empty or optional, so it matches every sentence")
 
 
 def regex_options() -> re2.Options:
@@ -86,12 +100,22 @@ def regex_options() -> re2.Options:
     return options
 
 
+class _Loader(yaml.SafeLoader):
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        """Refuse a repeated key, as a forgotten `-` gives: PyYAML would keep only the last."""
+        keys = [key.value for key, _ in node.value]
+        for key in keys:
+            if keys.count(key) > 1:
+                raise yaml.YAMLError(f"{key} is given twice in the entry at line {node.start_mark.line + 1}")
+        return super().construct_mapping(node, deep)
+
+
 def load_taxonomy(path: Path | str | None = None) -> Taxonomy:
     """Read a taxonomy file; by default the built-in one."""
     path = Path(path or BUILT_IN)
     try:
         with path.open("rb") as file:
-            return Taxonomy.model_validate(yaml.safe_load(file))
+            return Taxonomy.model_validate(yaml.load(file, _Loader))
     except OSError as error:
         raise UserError(f"cannot read the taxonomy {path}: {error.strerror}") from None
     except yaml.YAMLError as error:

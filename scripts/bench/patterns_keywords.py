@@ -5,7 +5,8 @@ from collections.abc import Mapping
 # The cues usual in studies of reasoning traces, and the words of our own definitions.
 USUAL = {
     "constraint_setup": "set up|setting up|system of equations|denote|constraint|let x|let $x|let \\( x|let \\(x",
-    "structural_reasoning": "symmetr|without loss|wlog|parity|invariant|periodic|cycle|bijection|coloring|colouring|pigeonhole",
+    "structural_reasoning": "symmetr|without loss|wlog|parity|invariant|periodic|cycle"
+    "|bijection|coloring|colouring|pigeonhole",
     "proof_by_contradiction": "contradict|the contrary|suppose not|absurd",
     "case_analysis": "case 1|case 2|cases|casework|first case|either case",
     "induction": "induct|base case",
