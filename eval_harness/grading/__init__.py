@@ -4,6 +4,7 @@ from eval_harness.grading.batch import grade_file
 from eval_harness.grading.boxes import last_boxed
 from eval_harness.grading.extraction import extract_answer
 from eval_harness.grading.grader import DEADLINE, GRADER_VERSION, KINDS, Grade, Verdict, answer_key, equivalent, grade
+from eval_harness.grading.reply import ends_inside_reasoning
 from eval_harness.grading.workers import WorkerError
 
 __all__ = [
@@ -14,6 +15,7 @@ __all__ = [
     "Verdict",
     "WorkerError",
     "answer_key",
+    "ends_inside_reasoning",
     "equivalent",
     "extract_answer",
     "grade",

@@ -113,7 +113,9 @@ def _parse(text: str) -> Any:
     if _MISREAD.search(text):
         raise ValueError(text)
     if not re.search(r"\\int|\\frac\{d[^{}]*\}\{d", text):
-        text = re.sub(r"(?<![a-zA-Z\\])([a-zA-Z]?d) ?(?=[a-zA-Z]|\\(?!cdot))", r"\1\\cdot ", text)  # not a differential
+        text = re.sub(
+            r"(\\[a-zA-Z]+|_\{[^{}]*\})|d(?= ?[a-zA-Z\\])", lambda m: m[1] or "{d}", text
+        )  # not a differential
     text = re.sub(r"\\gamma(?![a-z_])", "c_{gamma}", text)  # an unknown, not Euler's constant
     text = re.sub(r"([\d.]+) ?°", r"(\\frac{\1\\pi}{180})", text)
     text = re.sub(r"(?<![\d.])(\d+) ?(\\frac\{(\d+)\}\{(\d+)\})", _mixed_number, text)
@@ -178,5 +180,6 @@ def _agree(a: Any, b: Any) -> bool:
         return a.shape == b.shape and all(map(_agree, a, b))
     if a == b or (difference := a - b).is_Rational:
         return a == b
-    size = max(abs(a.evalf(5)), abs(b.evalf(5))) if a != 0 and b != 0 else 1
-    return difference.is_finite is not False and abs(difference.evalf(5, maxn=2 * _DIGITS)) < size / 10**_DIGITS
+    # A true difference, however tiny, stays put when the precision doubles. Rounding error shrinks.
+    coarse, fine = (abs(difference.evalf(5, maxn=digits)) for digits in (_DIGITS, 2 * _DIGITS))
+    return fine == 0 or (fine.is_finite and fine < coarse / 10**20)

@@ -13,9 +13,10 @@ PLACEHOLDER = re.compile(
 
 _LONGEST_GAP = 80
 _GAP_WORD = re.compile(r"(?<![\\a-z])[a-z]{2,}")
-_ALTERNATIVE = {"or", "alternatively", "maybe", "perhaps", "possibly", "either"}
-_CONSEQUENCE = {"so", "thus", "therefore", "hence", "then", "get", "gives", "final", "finally", "answer", "total"}
+_ALTERNATIVE = {"or", "alternatively", "maybe", "perhaps", "possibly", "either", "could", "might"}
+_CONSEQUENCE = {"so", "thus", "therefore", "hence", "then", "get", "gives", "final", "finally", "total"}
 _ARITHMETIC = re.compile(r"\s*(?:=|\\(?:times|cdot|implies|Rightarrow|approx))")
+_FIRST_GUESS = re.compile(r"(?:either|is) \$?(-?\d+)\$? or (?:\$|\\\()?$")
 _SECOND_GUESS = re.compile(r"[\s$\\)\],(]{0,8}or (?:maybe |perhaps |possibly )?\$?(-?\d+)\$?\)?(?:\.?\s*$|\.\s)")
 
 
@@ -35,8 +36,10 @@ def last_boxed(text: str) -> str | None:
 def final_boxes(text: str) -> Mark | None:
     r"""The last box, with those that stand beside it: `\boxed{4} or \boxed{5}` is the one answer "4, 5"."""
     boxes = join_neighbours(text, _boxes_backwards(text))
-    if boxes and boxes.text.isdigit() and (guess := _SECOND_GUESS.match(text, boxes.end)):
-        return Mark(f"{boxes.text}, {guess[1]}", boxes.start, guess.end())
+    if boxes and boxes.text.lstrip("-").isdigit():
+        before = _FIRST_GUESS.search(text, max(0, boxes.start - 40), boxes.start)
+        if guess := before or _SECOND_GUESS.match(text, boxes.end):
+            return boxes._replace(text=f"{boxes.text}, {guess[1]}")
     return boxes
 
 
@@ -44,7 +47,7 @@ def join_neighbours(text: str, backwards: Iterable[Mark]) -> Mark | None:
     """The last mark, joined with the earlier ones that are listed with it or offered as alternatives."""
     run: list[Mark] = []
     for mark in backwards:
-        if run and not _is_joiner(text[mark.end : run[-1].start]):
+        if run and not (mark.end <= run[-1].start and _is_joiner(text[mark.end : run[-1].start])):
             break
         run.append(mark)
     if not run:
@@ -56,9 +59,11 @@ def _is_joiner(gap: str) -> bool:
     if len(gap) > _LONGEST_GAP or _ARITHMETIC.match(gap):
         return False
     words = _GAP_WORD.findall(gap.lower())
-    if not words or (_ALTERNATIVE.intersection(words) and len(words) <= 7 and "answer" not in words[3:]):
+    if not words:
         return True
-    return "and" in words and len(words) <= 4 and not _CONSEQUENCE.intersection(words)
+    if _CONSEQUENCE.intersection(words):
+        return False
+    return (len(words) <= 7 and not _ALTERNATIVE.isdisjoint(words)) or (len(words) <= 4 and "and" in words)
 
 
 def _boxes_backwards(text: str) -> Iterator[Mark]:

@@ -69,6 +69,10 @@ def closing_roles(text: str) -> str | None:
         run.append(match)
     if not run:
         return None
+    if re.search(
+        r"contradict|impossible|inconsistent", re.sub(r"(?:no|without|any) contradict", "", text[run[0].end() :])
+    ):
+        return None
     lead_in = re.split(r"[.\n]", text[: run[-1].start()])[-1]
     ending = re.split(r"[.\n]", text[run[0].end() :])[0]
     return read_roles(lead_in + text[run[-1].start() : run[0].end()] + ending)

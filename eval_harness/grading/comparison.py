@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import lru_cache
 from typing import Protocol
 
@@ -26,11 +27,11 @@ from eval_harness.grading.structure import (
 
 LONGEST_FORMULA = 1000  # characters; longer answers are compared as text, or as integers
 _MOST_ITEMS = 40  # longer lists go to a worker, as matching them in any order is quadratic
-_WORDS = re.compile(r"[^\W\d_]{3,}|[A-Z]{2}|[^\W\d_]+(?:[ '-]+[^\W\d_]+)*[ '-][^\W\d_]{2,}(?:[ '-]+[^\W\d_]+)*")
+_WORDS = re.compile(r"[A-Z]{2}|(?=.*[^\W\d_]{3})(?:[^\W\d_]|[ ']|-(?=[^\W\d_]{3}))++")
 _DECIMAL_COMMA = re.compile(r"\$?-?(?:\d+,\d\d|0,\d{3,})\$?")  # 1,5 is too like a list, and 1,500 is fifteen hundred
 _LETTER_UNIT = re.compile(r"(?: |(?<=\d{3})|(?<=\.\d)|(?<=\.\d\d))[mgshL](?:\^\{[23]\}|/[sh])?$")
 _OPTION_LETTER = re.compile(r"^(?:\\text\{ ?\([A-E]\) ?\} ?|\([A-E]\) |[A-E][.:)] )(?=-?\d|\\frac|\\sqrt)")  # (D) 8
-_INTEGER = re.compile(r"\+?(-?)0*(\d+)")
+_INTEGER = re.compile(r"\+?(-?)0*+(\d++)")
 
 
 class Algebra(Protocol):
@@ -77,15 +78,16 @@ def key(answer: str) -> str:
         integer = _INTEGER.fullmatch(re.sub(r",(?=\d{3})|\.0+$", "", answer.strip("$ ")))
         return integer[1] + integer[2] if integer else answer
     value = _read(answer)
-    if isinstance(value, Scalar) and (number := read_number(value.text)) and number.value.numerator.bit_length() < 4000:
-        if number.value.denominator.bit_length() < 4000:
+    if isinstance(value, Scalar) and (number := read_number(value.text)):
+        with suppress(ValueError):  # too many digits to print
             return f"{number.value} {value.unit}".strip()
     return _squeeze(tidy(answer))
 
 
 @lru_cache(maxsize=1 << 14)
 def _read(text: str) -> Value:
-    return read(_OPTION_LETTER.sub("", tidy(text)))
+    value = read(_OPTION_LETTER.sub("", tidy(text)))
+    return Scalar(value.text, "dollar") if isinstance(value, Scalar) and text.lstrip("$").startswith("\\$") else value
 
 
 def _squeeze(text: str) -> str:
@@ -100,7 +102,7 @@ class Comparison:
         self._algebra = algebra
 
     def of(self, gold: str, answer: str) -> bool:
-        if _DECIMAL_COMMA.fullmatch(answer) and "." in gold:
+        if _DECIMAL_COMMA.fullmatch(answer) and "," not in gold:
             answer = answer.replace(",", ".")
         elif _DECIMAL_COMMA.fullmatch(gold) and "." in answer:
             gold = gold.replace(",", ".")
@@ -136,6 +138,8 @@ class Comparison:
     def _scalars(self, gold: Scalar, answer: Scalar) -> bool:
         if gold.unit and answer.unit and gold.unit != answer.unit:
             return False
+        if (gold.unit or answer.unit).startswith("base"):
+            return gold.text.lstrip("0").upper() == answer.text.lstrip("0").upper()
         if (gold.unit == "%") != (answer.unit == "%"):
             percent, plain = (gold, answer) if gold.unit == "%" else (answer, gold)
             hundredths, number = read_number(percent.text), read_number(plain.text)
@@ -159,7 +163,8 @@ class Comparison:
         return self._algebra.equal(gold, answer) if same is None else same
 
     def _equations(self, gold: Equation, answer: Equation) -> bool:
-        if _squeeze(gold.left) == _squeeze(answer.left):
+        names = {_squeeze(gold.left), _squeeze(answer.left)}
+        if len(names) == 1 or names == {"y", "f(x)"}:
             return self._same(gold.right, answer.right)
         if not (isinstance(gold.right, Scalar) and isinstance(answer.right, Scalar)):
             return False
@@ -188,8 +193,8 @@ class Comparison:
             return self._in_order(gold.items, answer.items)
         if answer.shape == LIST and all(isinstance(item, Group | Inequality) for item in answer.items):
             return bool(answer.items) and all(self._same(gold, item) for item in answer.items)
-        if (gold.shape == "()" and answer.shape == LIST) or (_names_differ(gold) and answer.shape == "()"):
-            return not _is_unbounded(gold) and self._in_order(gold.items, answer.items)
+        if "()" in shapes and (_names_differ(gold) or _names_differ(answer)):
+            return self._in_order(gold.items, answer.items)
         if MATRIX in shapes:
             vectors = _as_vector(gold), _as_vector(answer)
             return all(vectors) and self._in_order(*vectors)
@@ -227,10 +232,6 @@ def _names_differ(group: Group) -> bool:
     """Whether the items are values of different unknowns. x_1 and x_2 are two values of one."""
     names = {item.left.partition("_")[0] for item in group.items if isinstance(item, Equation)}
     return group.shape == LIST and len(names) == len(group.items)
-
-
-def _is_unbounded(group: Group) -> bool:
-    return any(isinstance(item, Scalar) and "\\infty" in item.text for item in group.items)
 
 
 def _as_vector(group: Group) -> tuple[Value, ...]:

@@ -8,7 +8,7 @@ from itertools import pairwise
 from eval_harness.grading import categories, prose
 from eval_harness.grading.boxes import PLACEHOLDER, Mark, final_boxes, join_neighbours
 from eval_harness.grading.reply import Reply, final_reply
-from eval_harness.grading.sentences import DOUBT, closing_sentence, sentences
+from eval_harness.grading.sentences import DOUBT, RETRACTION, closing_sentence, ends_cleanly, sentences
 
 _WINDOW = 1500  # characters read around a statement, which bounds the work on prose whatever the reply's length
 _LAST_STATEMENTS = 4
@@ -38,11 +38,12 @@ def extract_answer(
 def find_answer(reply: Reply, kind: str) -> str | None:
     text = reply.text.rstrip()
     mark = _final_mark(text, _tagged(text, kind, reply.cut_off), kind, reply.cut_off)
-    if not reply.cut_off:
-        return mark.text if mark else _closing(text, kind)
-    if mark is None or DOUBT.search(text, mark.end) or _is_guess(text, mark.start):
+    if mark is None or RETRACTION.search(text, mark.end):
+        return None if reply.cut_off else _closing(text[mark.end if mark else 0 :], kind)
+    if reply.cut_off and _is_guess(text, mark.start):
         return None
-    return mark.text
+    still_thinking = (reply.cut_off or not ends_cleanly(text)) and DOUBT.search(text, mark.end)
+    return None if still_thinking else mark.text
 
 
 def _final_mark(text: str, tagged: Mark | None, kind: str, cut_off: bool) -> Mark | None:
@@ -52,7 +53,9 @@ def _final_mark(text: str, tagged: Mark | None, kind: str, cut_off: bool) -> Mar
         mark = tagged
     elif mark and kind in categories.READERS:
         mark = mark._replace(text=categories.READERS[kind](mark.text) or mark.text)
-    return _stated(text, mark, kind, cut_off) or mark
+    if kind == "knights_knaves":  # its roles run over several lines, which `_closing` reads
+        return mark
+    return join_neighbours(text, _statements_backwards(text, mark, kind, cut_off)) or mark
 
 
 def _tagged(text: str, kind: str, cut_off: bool) -> Mark | None:
@@ -91,11 +94,13 @@ def _tags_backwards(text: str, cut_off: bool) -> Iterator[Mark]:
             yield Mark(content, tag.start(), after.end())
 
 
-def _stated(text: str, after: Mark | None, kind: str, cut_off: bool) -> Mark | None:
-    """The answer in the last statement such as "Answer: 5", "the answer is 5" or "#### 5"."""
+def _statements_backwards(text: str, after: Mark | None, kind: str, cut_off: bool) -> Iterator[Mark]:
+    """The answers in the last few statements such as "Answer: 5", "the answer is 5" or "#### 5"."""
     for statement in reversed(deque(_STATEMENT.finditer(text, after.end if after else 0), _LAST_STATEMENTS)):
         if integer := _LONG_INTEGER.fullmatch(text, statement.end()):
-            return None if cut_off else Mark(integer[1], statement.start(), len(text))
+            if not cut_off:
+                yield Mark(integer[1], statement.start(), len(text))
+            continue
         line = _LINE.match(text, statement.end(), statement.end() + _WINDOW)
         if line is None or _is_guess(text, statement.start()):
             continue
@@ -109,8 +114,7 @@ def _stated(text: str, after: Mark | None, kind: str, cut_off: bool) -> Mark | N
             continue  # a remark about the answer, or about some other answer
         working = text[max(0, statement.start() - _WINDOW) : statement.start()]
         if answer := _read(_OTHER_TAG.sub(" ", line[1] + _continuation(text, line)), kind, working):
-            return Mark(answer, statement.start(), end)
-    return None
+            yield Mark(answer, statement.start(), end)
 
 
 def _continuation(text: str, line: re.Match[str]) -> str:

@@ -48,7 +48,7 @@ def grade(
     """
     if verifier is not None:
         return _ask_verifier(verifier, gold, response, finish_reason)
-    kind, gold = _read_gold(str(gold), kind)
+    kind, gold = _read_gold("" if gold is None else str(gold), kind)
     reply = final_reply(response, finish_reason, reasoning_open)
     answer = find_answer(reply, kind)
     if answer is None:
@@ -60,7 +60,7 @@ def grade(
 
 def equivalent(a: str, b: str, *, deadline: float = DEADLINE) -> bool:
     """Whether two extracted answers say the same. A comparison that times out counts as different."""
-    return _compare(a, b, deadline) is Verdict.correct
+    return any(_compare(*pair, deadline / 2) is Verdict.correct for pair in ((a, b), (b, a)))
 
 
 def answer_key(answer: str) -> str:

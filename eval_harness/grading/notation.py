@@ -43,7 +43,7 @@ _DECORATIONS = _rewrites(
     (r"\\(?:text(?:bf|it|rm|normal|sf|tt|up)?|math(?:rm|it|sf)|mbox|hbox)\s*\{", r"\\text{"),
     (r"\\(?:mathbf|boldsymbol|bm|underline)\s*\{([^{}]*)\}", r" \1"),
     (r"\\operatorname\{(sin|cos|tan|cot|sec|csc|log|ln|exp)\}", r"\\\1"),
-    (r"\\text\{\s*([ei]?|,? ?(?:and|or)|,|[^{}]*\d[^{}]*|\\?%)\s*\}", r" \1 "),
+    (r"\\text\{([ei]?|,? ?(?:and|or) ?|, ?|[^{}]*(?:\d|illion|thousand)[^{}]*| ?\\?% ?| +)\}", r" \1 "),
     (r"^\s*\\text\{([^{}]*)\}[\s.]*$", r"\1"),
     (r"<sup>([^<]*)</sup>", r"^{\1}"),
     (r"<sub>([^<]*)</sub>", r"_{\1}"),

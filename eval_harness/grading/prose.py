@@ -25,6 +25,7 @@ _CONTEXT = {"in", "for", "after", "over", "on", "of", "the", "all", "each", "eve
             "last", "next", "a", "an", "base", "step", "day", "year", "modulo", "mod", "to", "where", "and", "that",
             "remaining"}  # fmt: skip
 _BOUNDS = (("least",), ("most",), ("between",), ("more", "than"), ("less", "than"), ("greater", "than"))
+_ALTERNATIVES = {"or", "maybe", "perhaps", "possibly"}
 _REASONS = {"because", "since", "which", "as", "when", "where", "if", "given", "assuming", "while"}
 
 
@@ -66,10 +67,12 @@ def is_bare(text: str) -> bool:
 def stated_words(statement: str) -> str | None:
     """The word or name that a statement gives, for questions whose answer is one."""
     sentence = _REMARK.sub("", next(iter(sentences(statement)), ""))
-    if " or " not in sentence and " not " not in sentence:
+    if not re.search(r" (?:n?or|not) ", sentence):
         if len(bold := re.findall(r"\*\*([^*:]+)\*\*(?!:)", sentence)) == 1:
             return bold[0].strip(".")
-        if winner := re.match(r"(?:[\w ]+, )?(?!The )([A-Z]\w+) (?:[a-z]+ ){1,2}the (?:most|[a-z]+est)\b", sentence):
+        if winner := re.match(
+            r"(?:[\w ]+, |So )?(?!The )([A-Z]\w+) (?:[a-z]+ ){1,2}the (?:most|[a-z]+est)\b", sentence
+        ):
             return winner[1]
     return re.split(r"\b(?:is|are)\b:?(?: an?\b| the\b)?", sentence)[-1].strip(' *."\n') or None
 
@@ -96,7 +99,11 @@ def _value(sentence: str, working: str) -> str | None:
         number = re.fullmatch(rf"(?:.* (?:is|are) )?({NUMBER_WORD})(?: [a-z]+){{0,3}}", _trim(sentence), re.IGNORECASE)
         return number[1] if number and " or " not in sentence else None
     spans = [span for span in spans if not span.is_denied]
-    return _result(spans, working).text if spans else None
+    if not spans:
+        return None
+    result = _result(spans, working).text
+    vague = re.search(rf"{re.escape(result)} or (?:more|less|fewer|so)\b", sentence) if " or " in sentence else None
+    return vague[0] if vague else result
 
 
 def _result(spans: list[_Span], working: str) -> _Span:
@@ -144,7 +151,7 @@ def _join_lists(spans: list[_Span]) -> list[_Span]:
     """Join "4 or 5" and "2 and 3" into lists, and "3 cups + 4 cups = 7" into one calculation."""
     joined = spans[:1]
     for span in spans[1:]:
-        if span.before == ("and",) or ("or" in span.before and len(span.before) <= 5):
+        if span.before == ("and",) or (_ALTERNATIVES.intersection(span.before) and len(span.before) <= 5):
             joiner = ", "
         elif span.before == ("to",) and joined[-1].before[-1:] != ("from",) and span.text[0].isdigit():
             joiner = " to "

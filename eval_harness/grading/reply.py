@@ -3,6 +3,8 @@
 import re
 from typing import NamedTuple
 
+from eval_harness.grading.sentences import ends_cleanly
+
 _CUT_OFF = {"length", "max_tokens", "max_output_tokens", "model_length"}
 _END_OF_TURN = re.compile(
     r"<(?:\|(?:im_start|im_end|endoftext|end_of_text|eot_id|end|user)\||｜(?:end▁of▁sentence|User)｜|/s|end_of_turn)>"
@@ -12,17 +14,24 @@ _NEW_QUESTION = re.compile(
     r"\n[ #*\[]{0,8}(?:(?:New|Next|Another) )?(?:[Qq]uestion|[Pp]roblem|Q|Exercise|Task)(?: ?#?\d{1,3})?\*{0,2} ?[:\]]"
     r"|\n[ #*]{0,8}(?:Question|Problem|Exercise)(?: \d{1,3})?[*. ]{0,3}\n"
 )
-# A line that opens with a question and holds nothing else, straight after a final answer.
+# A line that sets a problem, straight after a final answer.
 _BARE_QUESTION = re.compile(
-    r"(?:\\boxed|[Aa]nswer is|Answer:|####)[^\n]{1,200}+\n[\s$\\\]]{0,8}+"
-    r"(?=(?!Wait|But|Hmm|Is|Does|Did|Why|Let|So|Would|Do |Can|Should)[A-Z][^\n?]{0,400}?\d[^\n?]{0,400}+\?[ ]{0,2}\n)"
+    r"(?:\\boxed|[Aa]nswer is|Answer:|####)[^\n]{1,200}+\n[\s$\\\]]{0,8}+(?=[^\n\d]{0,400}+\d)"
+    r"(?=(?!Wait|But|Hmm|Is|Does|Did|Why|Let|So|Would|Do |Can|Should|Or )[A-Z][^\n?]{0,400}+\? {0,2}\n"
+    r"|(?:Find|Compute|Evaluate|Solve|Determine) [^\n]{0,400}+(?<=\.)\n)"
 )
+_SET_AFTER_WORKING = re.compile(r"= ?\$?-?\d[^=]{0,400}?\.\s{0,4}(?=\n(?:Question|Q):)")
 _CONCLUSION = re.compile(r"\\boxed|<answer>|[Aa]nswer(?: is|\*{0,2}:)|#### ?-?\d|(?:Therefore|Thus|So),[^\n]{0,200}\d")
 
 
 class Reply(NamedTuple):
     text: str
     cut_off: bool  # it did not end by itself, so only an answer that is plainly final counts
+
+
+def ends_inside_reasoning(prompt: str) -> bool:
+    """Whether a rendered prompt leaves the model inside `<think>`, as R1's templates do."""
+    return prompt.rstrip().endswith("<think>")
 
 
 def final_reply(response: str, finish_reason: str | None, reasoning_open: bool) -> Reply:
@@ -35,9 +44,10 @@ def final_reply(response: str, finish_reason: str | None, reasoning_open: bool) 
     if closed:
         text = reply
     elif reasoning_open or "<think>" in text:
-        if cut_off:
+        if cut_off or (finish_reason is None and not ends_cleanly(text)):
             return Reply("", True)
-        cut_off = finish_reason is None
+        if finish_reason is None:  # it may have been cut at a full stop, so only an answer at its very end counts
+            text, cut_off = text.rpartition("\n\n")[2], True
 
     if (new_question := _new_question(text)) is not None:
         text, cut_off = text[:new_question], False
@@ -46,14 +56,13 @@ def final_reply(response: str, finish_reason: str | None, reasoning_open: bool) 
 
 def _new_question(text: str) -> int | None:
     """Where a base model, having answered, goes on to make up another question."""
-    has_question = "?" in text or _NEW_QUESTION.search(text)
-    conclusion = _CONCLUSION.search(text) if has_question else None
-    if conclusion is None:
-        return None
     starts = []
-    if heading := _NEW_QUESTION.search(text, conclusion.end()):
-        starts.append(heading.start())
-    if "?" in text and (bare := _BARE_QUESTION.search(text, conclusion.start())):
+    if _NEW_QUESTION.search(text):
+        if (conclusion := _CONCLUSION.search(text)) and (heading := _NEW_QUESTION.search(text, conclusion.end())):
+            starts.append(heading.start())
+        if working := _SET_AFTER_WORKING.search(text):
+            starts.append(working.end())
+    if bare := _BARE_QUESTION.search(text):
         starts.append(bare.end())
     return min(starts, default=None)
 

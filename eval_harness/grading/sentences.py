@@ -6,7 +6,7 @@ from itertools import pairwise
 MATHS = (
     r"\$\$.+?\$\$|\\\[.+?\\\]|\\\(.+?\\\)|\\begin\{.+?\\end\{[a-z*]+\}"
     # Dollar signs enclose maths unless they are two prices.
-    r"|(?<!\\)\$(?![\d,.]++(?:\W{0,3} |/)[A-Za-z]{2,}+[ ./,])(?:\\.|[^$\n\\])++\$(?!\d)"
+    r"|(?<!\\)\$(?![\d,.]++(?:[^\w$]{0,3} |/)[A-Za-z]{2,}+[ ./,])(?:\\.|[^$\n\\])++\$(?!\d)"
 )
 _END = re.compile(
     rf"(?=[$\\.!?。\n])(?:(?P<maths>{MATHS})|(?<!\b[ap]\.m)(?<!\bM[rs])(?<!\bMrs)(?<!\bDr)[.!?。][*\"]*+(?=\s+[A-Z*#\\]|\s*$)|\n)",
@@ -32,6 +32,15 @@ DOUBT = re.compile(
     r"|can(?:not|'t) be right|(?:is|that's|seems) (?:wrong|incorrect|not right)|alternatively|but wait)",
     re.IGNORECASE,
 )
+RETRACTION = re.compile(
+    r"\b(?:that|this|it)(?: answer)?(?:(?: is|'s| was) (?:wrong|incorrect|not (?:right|correct))| can(?:not|'t) be right)"
+    r"|\bI(?: have|'ve)? made (?:a mistake|an error)",
+    re.IGNORECASE,
+)
+
+
+def ends_cleanly(text: str) -> bool:
+    return text.endswith(("}", ">")) or _FINISHED.search(text[-8:]) is not None
 
 
 def sentences(text: str) -> list[str]:
@@ -62,7 +71,7 @@ def closing_sentence(text: str) -> str | None:
         return None if _DANGLING.search(last) else last
     if _LIST_NUMBER.fullmatch(last) or not (_FINISHED.search(last) or _NUMERAL.fullmatch(last)):
         return None
-    is_afterthought = not re.search(r"[\d$\\]|\b(?:not?|but|however)\b", last, re.IGNORECASE)
+    is_afterthought = last.count(" ") > 1 and not re.search(r"[\d$\\]|\b(?:not?|but|however)\b", last, re.IGNORECASE)
     if is_afterthought and not _CONCLUSION.match(last) and _CONCLUSION.match(remaining[-2]):
         return remaining[-2]
     return last

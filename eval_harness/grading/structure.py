@@ -46,12 +46,13 @@ def _separator(pattern: str) -> re.Pattern[str]:
 
 _COMMA = _separator(r",? ?(?<![a-zA-Z\\])(?:and|or)(?![a-z])|[,;]")
 _COMMA_OR_THOUSANDS = _separator(rf"(?P<number>{THOUSANDS.pattern})|,? ?(?<![a-zA-Z\\])(?:and|or)(?![a-z])|[,;]")
-_SEMICOLON, _EQUALS, _ABOUT, _SIGN, _CUP, _COLON, _SUCH_THAT, _NEW_ROW, _NEW_CELL, _WITHOUT = map(
-    _separator, (";", "[=∈]", "≈", "[<>≤≥≠]", "∪", ":", "[|:]", r"\\\\", "&", r"\\setminus|\\backslash")
+_SEMICOLON, _EQUALS, _ABOUT, _SIGN, _CUP, _COLON, _SUCH_THAT, _NEW_ROW, _NEW_CELL = map(
+    _separator, (";", "[=∈]", "≈", "[<>≤≥≠]", "∪", ":", "[|:]", r"\\\\", "&")
 )
 _MATRIX = re.compile(
     r"[(\[]? ?\\begin\{([pbB]?matrix|smallmatrix|array)\}(?:\{[lcr| ]+\})?((?:(?!\\begin).)*)\\end\{\1\} ?[)\]]?"
 )
+_ALL_BUT = re.compile(r"\(-\\infty,\\infty\) ?(?:\\setminus|\\backslash|-) ?\\\{([^,]+)\\\}")
 _SYMBOL = r"(?:\\(?!pi|infty|frac|sqrt|cdot)[a-zA-Z]+|[^\W\d_])"
 _NAME = re.compile(rf"(?:{_SYMBOL}|[_^]\{{[^{{}}]*\}}|\\frac|\([\w, ]+\)|[ {{}}|:'/])++")
 
@@ -104,13 +105,23 @@ def _list(text: str, depth: int) -> Value | None:
     solutions = _split(text, _SEMICOLON)[0]
     if len(solutions) > 1 and all("," in solution for solution in solutions):  # p=5, q=2; p=7, q=2
         return Group(LIST, tuple(read(solution, depth) for solution in solutions))
-    parts = _split(text, _COMMA_OR_THOUSANDS)[0]
+    parts, separators = _split(text, _COMMA_OR_THOUSANDS)
     if len(parts) == 1 and not _has_free_sign(text):
         return None
     items = _items(parts, depth)
+    if len(items) == 2 and "and" in "".join(separators) and (chain := _chain(*items) or _chain(*items[::-1])):
+        return chain
     if all(isinstance(item, Group) for item in items):  # a repeated number may be a double root; a tuple is not
         items = tuple(dict.fromkeys(items))
     return items[0] if len(items) == 1 else Group(LIST, items)
+
+
+def _chain(lower: Value, upper: Value) -> Inequality | None:
+    """1 < x and x < 2 as 1 < x < 2."""
+    match lower, upper:
+        case Inequality((low, name), first), Inequality((same, high), second) if name == same and is_name(name):
+            return Inequality((low, name, high), first + second)
+    return None
 
 
 def _relation(text: str, depth: int) -> Value | None:
@@ -133,9 +144,8 @@ def _relation(text: str, depth: int) -> Value | None:
 def _group(text: str, depth: int) -> Value | None:
     if len(parts := _split(text, _CUP)[0]) > 1:
         return Group(UNION, _items(parts, depth))
-    if len(parts := _split(text, _WITHOUT)[0]) == 2 and parts[0] == r"(-\infty,\infty)":
-        if point := re.fullmatch(r"\\\{([^,]+)\\\}", parts[1]):
-            return Inequality(("x", point[1].strip()), ("≠",))
+    if point := _ALL_BUT.fullmatch(text):
+        return Inequality(("x", point[1].strip()), ("≠",))
     if matrix := _MATRIX.fullmatch(text):
         rows = filter(None, _split(matrix[2], _NEW_ROW)[0])
         return Group(MATRIX, tuple(Group(ROW, _items(_split(row, _NEW_CELL)[0], depth)) for row in rows))
@@ -170,7 +180,9 @@ def _bracketed(brackets: str, inside: str, depth: int) -> Value | None:
         return read(inside, depth, bracketed=True) if brackets in ("()", "{}", "[]") else None
     if len(parts) == 2:  # an infinite end is open however it is written
         brackets = ("(" if parts[0] == r"-\infty" else brackets[0]) + (")" if parts[1] == r"\infty" else brackets[-1])
-    return Group(brackets, _items(parts, depth))
+    items = _items(parts, depth)
+    rows = [Group(ROW, item.items) for item in items if isinstance(item, Group) and item.shape == brackets == "[]"]
+    return Group(MATRIX, tuple(rows)) if len(rows) == len(items) else Group(brackets, items)
 
 
 def _scalar(text: str) -> Scalar:
