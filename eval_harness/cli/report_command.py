@@ -1,0 +1,67 @@
+"""`sage-eval report`."""
+
+from pathlib import Path
+
+import click
+
+
+def _parse_ks(_context: click.Context, _option: click.Parameter, text: str | None) -> list[int] | None:
+    try:
+        return [int(k) for k in text.split(",")] if text else None
+    except ValueError:
+        raise click.BadParameter(f"{text!r} is not a list of whole numbers such as 1,8,64.") from None
+
+
+@click.command("report")
+@click.argument("runs", nargs=-1, required=True, metavar="[NAME=]RUN...")
+@click.option(
+    "-k", "--k", "ks", callback=_parse_ks, metavar="K,K...", help="The k of the tables.  [default: 1,2,4...n]"
+)
+@click.option("--headline-k", type=int, help="The k that the finding gives beside k = 1.  [default: the largest]")
+@click.option("-n", type=int, help="Use only the first N samples of each problem.")
+@click.option("--csv", is_flag=True, help="Print every estimate: run,benchmark,metric,k,value,low,high.")
+@click.option("--markdown", is_flag=True, help="Print the tables as Markdown.")
+@click.option("--latex", is_flag=True, help="Print the tables as LaTeX.")
+@click.option("--html", type=click.Path(path_type=Path), metavar="FILE", help="Also write the page, one offline file.")
+@click.option("--figures", type=click.Path(path_type=Path), metavar="DIR", help="Also write figures as PDF and SVG.")
+@click.option("--patterns/--no-patterns", default=True, help="Look for reasoning patterns.")
+@click.option("--pattern-samples", type=int, help="Samples of each problem to classify.  [default: 4,000 a run]")
+@click.option("--taxonomy", type=click.Path(path_type=Path), metavar="FILE", help="Your own patterns.")
+def command(
+    runs: tuple[str, ...],
+    ks: list[int] | None,
+    headline_k: int | None,
+    n: int | None,
+    csv: bool,
+    markdown: bool,
+    latex: bool,
+    html: Path | None,
+    figures: Path | None,
+    patterns: bool,
+    pattern_samples: int | None,
+    taxonomy: Path | None,
+) -> None:
+    """Compare runs with the first, problem by problem.
+
+    NAME=RUN names a row. Runs given the same NAME are training seeds of one method.
+    """
+    if csv + markdown + latex > 1:
+        raise click.UsageError("choose one of --csv, --markdown and --latex.")
+
+    from eval_harness.patterns import load_taxonomy, open_classifier
+    from eval_harness.report import compare
+    from eval_harness.report.formats import one_line
+
+    classifier = patterns and open_classifier(load_taxonomy(taxonomy))
+    report = compare(runs, ks, headline_k=headline_k, n=n, patterns=classifier, pattern_samples=pattern_samples)
+    if csv:
+        click.echo(report.csv(), nl=False)
+    else:
+        click.echo(report.markdown() if markdown else report.latex() if latex else report.text())
+    if csv or markdown or latex:  # that output usually goes to a file, unread
+        for caution in report.cautions:
+            click.echo(f"Caution: {one_line(caution)}", err=True)
+    if html:
+        click.echo(f"Wrote {report.write_html(html)}", err=True)
+    if figures:
+        click.echo(f"Wrote {len(report.write_figures(figures))} files to {figures}", err=True)
