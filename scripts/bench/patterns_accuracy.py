@@ -1,7 +1,6 @@
 """Score the offline classifier, or a judge, beside keyword lists on the held-out traces and texts."""
 
 import argparse
-from collections.abc import Mapping
 from itertools import accumulate
 from pathlib import Path
 from typing import Any
@@ -18,6 +17,8 @@ from eval_harness.sampling.settings import BackendSettings
 LABELS = Path(__file__).with_name("patterns_labels.jsonl")
 EPISODES = {"verification": "Verify", "backtracking": "Explore"}
 PASSAGE = 8
+# Their rules were revised on the first set, so they are scored on the second, which is labelled for them alone.
+REVISED = ("constraint_setup", "structural_reasoning", "case_analysis", "enumeration")
 
 
 def confusion(truth: Any, found: Any) -> np.ndarray:
@@ -56,8 +57,8 @@ def passages(trace: list[dict[str, Any]], classifier: Classifier) -> dict[str, l
     }
 
 
-def score_traces(data: Path, classifier: Classifier, held_out: bool = True) -> pd.DataFrame:
-    traces = [passages(trace, classifier) for trace in labelled_traces(data, held_out)]
+def score_traces(data: Path, classifier: Classifier) -> pd.DataFrame:
+    traces = [passages(trace, classifier) for trace in labelled_traces(data, held_out=True)]
     resamples = np.random.default_rng(0).integers(len(traces), size=(4000, len(traces)))  # of whole traces
     table = []
     for name in EPISODES:
@@ -98,9 +99,10 @@ def labelled_texts(data: Path, classifier: Classifier) -> pd.DataFrame:
 def score_texts(labels: pd.DataFrame) -> pd.DataFrame:
     table = []
     for name in USUAL:
-        scores = {"pattern": name}
+        held_out = labels[labels["stratum"].str.startswith("second:") == (name in REVISED)]
+        scores = {"pattern": name, "texts": str(len(held_out))}
         for method in ("classifier", "keywords"):
-            tp, fp, fn, _ = confusion(*([name in found for found in labels[by]] for by in ("patterns", method)))
+            tp, fp, fn, _ = confusion(*([name in found for found in held_out[by]] for by in ("patterns", method)))
             scores |= {f"{method} precision": share(tp, tp + fp), f"{method} recall": share(tp, tp + fn)}
         table.append(scores)
     return pd.DataFrame(table)
@@ -115,16 +117,14 @@ def main() -> None:
     judge = BackendSettings(model=args.judge, base_url=args.base_url) if args.judge else None
     with open_classifier(judge=judge) as classifier:
         labels = labelled_texts(args.data, classifier)
-        blind = labels[~labels["stratum"].str.startswith("word:")]
-        subsets = {
-            "all texts": labels,
-            "texts drawn blind to their words": blind,
-            "models' answers drawn blind to their words": blind[blind["stratum"] != "olympiad"],
-            "models' answers": labels[labels["file"].str.startswith("generations/")],
-        }
-        tables: Mapping[str, pd.DataFrame] = {
+        blind = ~labels["stratum"].str.startswith("word:")
+        answers = labels["file"].str.startswith("generations/")
+        tables = {
             "People's labels, held-out traces": score_traces(args.data, classifier),
-            **{f"Model-labelled, {len(subset)} {name}": score_texts(subset) for name, subset in subsets.items()},
+            "Model-labelled, all texts": score_texts(labels),
+            "Model-labelled, texts drawn blind to their words": score_texts(labels[blind]),
+            "Model-labelled, models' answers": score_texts(labels[answers]),
+            "Model-labelled, people's worked solutions": score_texts(labels[~answers]),
         }
     print(classifier.version)
     for title, table in tables.items():
