@@ -1,1 +1,23 @@
 """Problems, prompts and the lm-eval tasks built on them."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from eval_harness.tasks.task import PassAtKTask
+
+
+def load_tasks(
+    specs: Sequence[str], *, prompt: str, n: int, limit: int | None = None, verifier: str | None = None
+) -> "list[PassAtKTask]":
+    """One lm-eval task a benchmark, with its first `limit` problems. `catalog.load_benchmarks` explains `specs`."""
+    from eval_harness.tasks.catalog import load_benchmarks
+
+    benchmarks = load_benchmarks(specs)  # A bad file is named before lm-eval's slow import.
+
+    from eval_harness.tasks.task import PassAtKTask
+
+    metadata = {"prompt": prompt, "n": n, "verifier": verifier}
+    return [
+        PassAtKTask({"task": name, "metadata": metadata}, problems[:limit]) for name, problems in benchmarks.items()
+    ]

@@ -1,0 +1,2 @@
+task: sage_commonsenseqa
+class: !function eval_harness.tasks.task.PassAtKTask

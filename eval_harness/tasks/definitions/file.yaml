@@ -1,0 +1,2 @@
+task: sage_file
+class: !function eval_harness.tasks.task.PassAtKTask

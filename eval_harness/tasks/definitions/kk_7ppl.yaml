@@ -1,0 +1,2 @@
+task: sage_kk_7ppl
+class: !function eval_harness.tasks.task.PassAtKTask

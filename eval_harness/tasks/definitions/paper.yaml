@@ -1,0 +1,5 @@
+group: sage_paper
+task:
+  - sage_aime
+  - sage_amc23
+  - sage_math500

@@ -1,0 +1,2 @@
+task: sage_strategyqa
+class: !function eval_harness.tasks.task.PassAtKTask

@@ -1,0 +1,2 @@
+task: sage_svamp
+class: !function eval_harness.tasks.task.PassAtKTask

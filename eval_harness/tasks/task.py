@@ -1,0 +1,140 @@
+"""The lm-eval task behind every benchmark: n samples a problem in, the pass@k curve out."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import asdict
+from typing import Any
+
+import datasets
+from lm_eval.api.task import ConfigurableTask
+from pydantic import BaseModel, Field, ValidationError
+
+from eval_harness.errors import UserError
+from eval_harness.grading import Verdict, grade
+from eval_harness.sampling.settings import SamplingSettings
+from eval_harness.stats.pass_at_k import pass_at_k
+from eval_harness.tasks import stock_backends
+from eval_harness.tasks.catalog import BENCHMARKS, LM_EVAL_PREFIX, load_benchmark
+from eval_harness.tasks.problems import Problem
+from eval_harness.tasks.prompts import Preset, Prompt, default_preset, get_preset
+
+
+class TaskOptions(BaseModel):
+    """What `lm_eval --metadata` may set. lm-eval mixes the model's arguments in, so other keys are let pass."""
+
+    n: int = Field(8, ge=1)
+    prompt: str | None = None
+    verifier: str | None = None
+    files: dict[str, str | list[str]] = {}
+    allow_copies: bool = False
+
+
+class PassAtKTask(ConfigurableTask):
+    def __init__(self, config: dict[str, Any], problems: list[Problem] | None = None) -> None:
+        try:
+            self.options = TaskOptions.model_validate(config["metadata"])
+        except ValidationError as error:
+            first = error.errors()[0]
+            raise UserError(f"the task setting {first['loc'][0]} is {first['input']!r}. {first['msg']}.") from error
+        n = self.options.n
+        self.problems = self._load(config["task"].removeprefix(LM_EVAL_PREFIX)) if problems is None else problems
+        self.preset = self._preset(chat=False)
+        self.ks = sorted({n, *(2**power for power in range(n.bit_length()))})
+        self.reasoning_open = False
+        super().__init__(
+            config={
+                "task": config["task"],
+                "metadata": {**config["metadata"], "version": 1, "n": n},
+                "test_split": "test",
+                "doc_to_text": "problem",
+                "doc_to_target": "gold",
+                "repeats": n,
+                "generation_kwargs": stock_backends.generation_kwargs(SamplingSettings()),
+                # The default filter keeps one sample. Under several GPUs, padding adds some past the n-th.
+                "filter_list": [{"name": "none", "filter": [{"function": "take_first_k", "k": n}]}],
+                "process_results": _unused,
+                "metric_list": [
+                    {"metric": f"pass@{k}", "aggregation": "mean", "higher_is_better": True} for k in self.ks
+                ],
+            }
+        )
+
+    def prompts(self) -> list[Prompt]:
+        """The prompt of each problem, before any chat template."""
+        super().build_all_requests()
+        return [instance.args[0] for instance in self.instances]
+
+    def download(self, *_: Any, **__: Any) -> None:
+        self.dataset = {"test": datasets.Dataset.from_list([asdict(problem) for problem in self.problems])}
+
+    def fewshot_docs(self) -> None:
+        return None
+
+    def fewshot_context(
+        self, doc: dict[str, str], chat_template: Callable[[Prompt], Any] | None = None, **_: Any
+    ) -> Any:
+        prompt = self.preset.prompt(Problem(**doc))
+        return chat_template(prompt) if chat_template else prompt
+
+    def build_all_requests(self, *, samples: list[int] | None = None, **options: Any) -> None:
+        """lm-eval's evaluator calls this just before it samples, which is the last chance to refuse."""
+        chat = options.get("apply_chat_template", False)
+        self.preset = self._preset(chat)
+        if self.preset.chat != chat:
+            mend = "Add" if self.preset.chat else "Remove"
+            raise UserError(f"the prompt {self.options.prompt} does not fit. {mend} --apply_chat_template.")
+        if self.config.num_fewshot or options.get("system_instruction"):
+            raise UserError("the preset is the whole prompt. Remove --num_fewshot and --system_instruction.")
+        if samples is not None:
+            if not samples:
+                raise UserError(f"--samples lists no problem of {self.config.task}. List some or leave the task out.")
+            samples[:] = sorted(set(samples))  # In place: the evaluator labels its logs from this very list.
+
+        # lm-eval keys cached requests by neither n nor the prompt, so they could be another run's.
+        super().build_all_requests(samples=samples, **options | {"cache_requests": False})
+
+        prompts = [instance.args[0] for instance in self.instances]
+        self.reasoning_open = stock_backends.opens_reasoning(prompts[0])
+        self.config.generation_kwargs = stock_backends.checked_kwargs(
+            self.config.generation_kwargs, self.config.metadata, prompts, self.preset.stop
+        )
+        for instance in self.instances:
+            instance.arguments = (instance.args[0], dict(self.config.generation_kwargs))
+
+    def apply_filters(self) -> None:
+        counts = (count for instance in self.instances for count in Counter(instance.resps).values())
+        if 1 not in counts and self.options.n > 1 and not self.options.allow_copies:
+            raise UserError(
+                f"every sample of {self.config.task} is a copy of another, so the backend is not sampling "
+                'independently. Check its seed and cache. If the model really is that sure, add "allow_copies": true '
+                "to --metadata."
+            )
+        super().apply_filters()
+
+    def process_results(self, doc: dict[str, str], results: list[list[str]]) -> dict[str, float]:
+        grades = (
+            grade(
+                doc["gold"],
+                response,
+                kind=doc["kind"],
+                verifier=self.options.verifier,
+                reasoning_open=self.reasoning_open,
+            )
+            for response in results[0]
+        )
+        correct = sum(graded.verdict is Verdict.correct for graded in grades)
+        return {f"pass@{k}": float(pass_at_k(self.options.n, correct, k)) for k in self.ks}
+
+    def _preset(self, chat: bool) -> Preset:
+        return get_preset(self.options.prompt or default_preset(chat))
+
+    def _load(self, name: str) -> list[Problem]:
+        files = {key.removeprefix(LM_EVAL_PREFIX): value for key, value in self.options.files.items()}
+        if name not in files and name not in BENCHMARKS:
+            raise UserError(f"""name the file of problems: --metadata '{{"files": {{"{name}": "FILE"}}}}'""")
+        own = files.get(name, [])
+        return load_benchmark(name, [own] if isinstance(own, str) else own)
+
+
+def _unused() -> None:
+    """Its presence in the config tells lm-eval not to look our metrics up in its registry."""
