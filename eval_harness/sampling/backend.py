@@ -1,6 +1,7 @@
 """What every backend does: turn a stream of requests into a stream of completions."""
 
 from abc import abstractmethod
+from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass
 from importlib.util import find_spec
@@ -10,6 +11,7 @@ from lm_eval.api.instance import Instance
 from lm_eval.api.model import LM
 
 from eval_harness.errors import UserError, require
+from eval_harness.sampling.seeds import sample_seed
 from eval_harness.sampling.settings import BackendSettings, FinishReason, Prompt, SamplingSettings
 
 
@@ -29,7 +31,7 @@ class Completion:
 
     key: Hashable
     text: str
-    tokens: int
+    tokens: int | None  # None if a server does not count them
     finish_reason: FinishReason
     seed: int
 
@@ -42,6 +44,11 @@ class Backend(LM):
 
     has_chat_template: bool
     supports_json_schema: bool = False
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.seed = 0  # from which `generate_until` derives each sample's
+        self._chats: dict[str, Prompt] = {}
 
     @abstractmethod
     def stream(self, next_request: NextRequest, settings: SamplingSettings) -> Iterator[Completion]:
@@ -74,12 +81,51 @@ class Backend(LM):
         return self.stream(lambda: next(waiting, None), settings)
 
     def generate_until(self, requests: list[Instance]) -> list[str]:
-        raise NotImplementedError
+        """lm-eval's entry. It passes one object for all the repeats of a request, and each gets its own seed."""
+        repeats: Counter[tuple[str, str]] = Counter()
+        by_settings: dict[SamplingSettings, list[Request]] = {}
+        for position, instance in enumerate(requests):
+            context, options = instance.args[:2]
+            prompt = self._chats.get(context, context) if isinstance(context, str) else context
+            problem = str(instance.task_name), str(instance.doc_id)
+            request = Request(position, prompt, sample_seed(self.seed, *problem, repeats[problem]))
+            repeats[problem] += 1
+            by_settings.setdefault(_from_generation_kwargs(options), []).append(request)
+        texts: dict[Hashable, str] = {}
+        for settings, alike in by_settings.items():
+            for completion in self.complete(alike, settings):
+                texts[completion.key] = completion.text
+        return [texts[position] for position in range(len(requests))]
+
+    def apply_chat_template(self, chat_history: list[dict[str, str]], add_generation_prompt: bool = True) -> str:
+        """lm-eval wants text. `generate_until` finds the messages again, as a server must get those."""
+        if not add_generation_prompt:
+            raise UserError("this backend cannot continue a begun answer. Leave out the task's gen_prefix.")
+        text = self.render(chat_history)
+        self._chats[text] = chat_history
+        return text
+
+    @property
+    def tokenizer_name(self) -> str:
+        return self.describe()["model"]
 
     def loglikelihood(self, requests: list[Instance]) -> NoReturn:
         raise UserError("this backend only samples. For log-likelihood tasks, use one of lm-eval's own models.")
 
     loglikelihood_rolling = loglikelihood
+
+
+def _from_generation_kwargs(options: dict[str, Any]) -> SamplingSettings:
+    """Read a task's generation_kwargs as lm-eval does, except that the default budget is what the context leaves."""
+    from lm_eval.models.utils import normalize_gen_kwargs
+
+    options = normalize_gen_kwargs(options, default_max_gen_toks=0)
+    del options["do_sample"]
+    options["stop"] = tuple(string for string in options.pop("until") if string)
+    options["max_tokens"] = options.pop("max_gen_toks") or None
+    if unknown := options.keys() - SamplingSettings.model_fields.keys():
+        raise UserError(f"this backend does not apply {', '.join(sorted(unknown))}. Remove it from generation_kwargs.")
+    return SamplingSettings(**{"top_p": 1.0} | options)
 
 
 def choose_backend(settings: BackendSettings) -> str:
@@ -93,7 +139,22 @@ def choose_backend(settings: BackendSettings) -> str:
 
 def open_backend(settings: BackendSettings) -> Backend:
     """Load or connect to a model. Use the result in a `with` block."""
-    require("transformers", "hf")
+    return backend_class(choose_backend(settings))(settings)
+
+
+def backend_class(name: str) -> type[Backend]:
+    """Each backend is imported only when it is asked for, as each has its own heavy, optional libraries."""
+    if name == "openai":
+        from eval_harness.sampling.server import ServerBackend
+
+        return ServerBackend
+    if name == "vllm":
+        require("vllm", "vllm")
+        from eval_harness.sampling.vllm import VllmBackend
+
+        return VllmBackend
+    for module in ("torch", "transformers", "accelerate"):
+        require(module, "hf")
     from eval_harness.sampling.hf import TransformersBackend
 
-    return TransformersBackend(settings)
+    return TransformersBackend

@@ -68,5 +68,5 @@ class BackendSettings(BaseModel):
 
     base_url: str | None = None  # openai
     api_key_env: str = "OPENAI_API_KEY"
-    timeout: float = Field(6 * 3600, gt=0)  # seconds for one attempt at one sample
+    timeout: float = Field(2 * 3600, gt=0)  # seconds for one attempt at one sample
     retries: int = Field(8, ge=0)
