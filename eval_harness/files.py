@@ -19,7 +19,7 @@ from eval_harness.errors import UserError
 # The usual column names, the least ambiguous first: beside `gold`, an `answer` is the model's.
 RESPONSE = (
     *("response", "model_response", "completion", "generation", "model_output", "generated_text", "output"),
-    *("responses", "completions", "generations", "outputs", "prediction"),
+    *("responses", "completions", "generations", "outputs", "prediction", "code"),
 )
 GOLD = (
     *("gold", "gold_answer", "ground_truth", "gt", "gt_answer", "correct_answer", "expected_answer"),

@@ -1,7 +1,9 @@
+"""`sage-eval tasks`."""
+
 import click
 
 
-@click.command()
+@click.command("tasks")
 @click.option("--dir", "print_folder", is_flag=True, help="Print the folder for lm_eval --include_path, and no more.")
 def command(print_folder: bool) -> None:
     """List the built-in tasks, groups and prompt presets."""

@@ -1,7 +1,7 @@
 """The built-in benchmarks and groups, and where their problems come from."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from pathlib import Path
@@ -9,10 +9,12 @@ from pathlib import Path
 from eval_harness.errors import UserError
 from eval_harness.files import Row
 from eval_harness.tasks.knights_knaves import SIZES, generate_puzzles
-from eval_harness.tasks.problems import Problem, file_stem, load_problems, problems_from
+from eval_harness.tasks.problems import Problem, load_problems, problems_from
 
 LM_EVAL_FOLDER = Path(__file__).parent / "definitions"
 LM_EVAL_PREFIX = "sage_"  # lm-eval has tasks of its own called gsm8k and aime24.
+
+Benchmarks = dict[str, list[Problem]]
 
 
 @dataclass(frozen=True)
@@ -80,56 +82,56 @@ GROUPS = {
 }
 
 
-def load_benchmarks(specs: Sequence[str]) -> dict[str, list[Problem]]:
+def load_benchmarks(specs: Sequence[str]) -> Benchmarks:
     """The problems of each benchmark that `specs` name. A spec is a benchmark, a group, FILE or NAME=FILE.
 
     NAME=FILE takes the place of the built-in NAME, inside a group too. Files given one NAME are pooled.
     """
-    files_by_name: dict[str, list[str]] = defaultdict(list)
-    from_bare_files: list[tuple[str, dict[str, list[Problem]]]] = []
+    wanted: dict[str | Path, list[str]] = {}  # A name with its files, if any, or a file that names itself.
     for spec in dict.fromkeys(specs):
         name, _, file = spec.partition("=")
         name = name.removeprefix(LM_EVAL_PREFIX)
         if not file and (name in BENCHMARKS or name in GROUPS):
             for member in GROUPS.get(name, [name]):
-                files_by_name.setdefault(member, [])
-        elif name and file and not Path(spec).exists():
-            files_by_name[name].append(file)
+                wanted.setdefault(member, [])
+        elif name and file and "/" not in name and not Path(spec).exists():
+            wanted.setdefault(name, []).append(file)
         elif Path(spec).suffix or Path(spec).exists():
-            from_bare_files.append((spec, _by_benchmark(load_problems(spec))))
+            wanted[Path(spec)] = []
         else:
             near = get_close_matches(name, [*BENCHMARKS, *GROUPS], n=1)
             hint = f"Did you mean {near[0]}? " if near else ""
             raise UserError(f"{spec!r} is neither a task nor a file. {hint}`sage-eval tasks` lists the tasks.")
-    benchmarks = {name: load_benchmark(name, files) for name, files in files_by_name.items()}
-    for file, found in from_bare_files:
-        if clash := found.keys() & benchmarks.keys():
-            raise UserError(f"{file}: another task is also called {min(clash)!r}. Give this one as NAME={file}.")
-        benchmarks |= found
-    return benchmarks
+    return _joined(
+        _read(source) if isinstance(source, Path) else {source: load_benchmark(source, files)}
+        for source, files in wanted.items()
+    )
 
 
 def load_benchmark(name: str, files: Sequence[str] = ()) -> list[Problem]:
     """The problems of `files` under the name `name`, or else those of the built-in benchmark."""
     if not files:
         return BENCHMARKS[name].problems(name)
-    parts: dict[str, list[Problem]] = {}
-    for file in files:
-        found = _by_benchmark(load_problems(Path(file).expanduser()))
-        if found.keys() & parts.keys():
-            raise UserError(f"{file}: another file of {name} is also called {file_stem(file)!r}. Rename one.")
-        parts |= found
-    return _pool(name, parts)
+    return _pool(name, _joined(_read(Path(file)) for file in files))
 
 
-def _by_benchmark(problems: list[Problem]) -> dict[str, list[Problem]]:
-    grouped = defaultdict(list)
-    for problem in problems:
-        grouped[problem.benchmark].append(problem)
-    return grouped
+def _read(file: Path) -> Benchmarks:
+    benchmarks = defaultdict(list)
+    for problem in load_problems(file.expanduser()):
+        benchmarks[problem.benchmark].append(problem)
+    return benchmarks
 
 
-def _pool(name: str, parts: Mapping[str, list[Problem]]) -> list[Problem]:
+def _joined(parts: Iterable[Benchmarks]) -> Benchmarks:
+    joined: Benchmarks = {}
+    for part in parts:
+        if clash := part.keys() & joined.keys():
+            raise UserError(f"two sets of problems are called {min(clash)!r}. Rename a file, or give it as NAME=FILE.")
+        joined |= part
+    return joined
+
+
+def _pool(name: str, parts: Benchmarks) -> list[Problem]:
     """Ids take their part's name in front, where there are several parts."""
     return [
         replace(problem, benchmark=name, problem_id=(f"{part}/" if len(parts) > 1 else "") + problem.problem_id)

@@ -3,7 +3,6 @@
 import logging
 import re
 from collections.abc import Iterable
-from string import ascii_uppercase
 from typing import Any
 
 from eval_harness.errors import UserError
@@ -22,9 +21,10 @@ _STOCK_INSTRUCTIONS = (
     "Please reason step by step, and put your final answer within \\boxed{}.",
     "You are a helpful assistant.",
 )
+_LETTERS = "ABCDEFGHIJ"  # As far as the grader reads.
 _GSM8K_ANSWER = re.compile(r"####\s*(-?[\d,.]+)$")
 _PROSE = re.compile(r"(?:\b[A-Za-z]{2,} ){3}")
-_ROLES = re.compile(r"\bis a (?:knight|knave)\b")
+_ROLES = re.compile(r"[A-Z]\w* is a (?:knight|knave)\b")
 # What a spreadsheet makes of a long integer and of a fraction such as 1/2.
 _RETYPED = re.compile(r"-?\d[.,]\d+E\+\d\d|\d\d?-(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)")
 
@@ -41,7 +41,8 @@ def question_of(row: Row) -> str:
     story = row.find("body", "context")
     if isinstance(story, str) and story.strip() not in question:
         question = f"{story.strip()} {question}"
-    return "\n".join([question, *(f"{label}. {text}" for label, text in _options(row).items())])
+    options = zip(_LETTERS, _options(row).values(), strict=False)
+    return "\n".join([question, *(f"{letter}. {text}" for letter, text in options)])
 
 
 def gold_of(row: Row) -> tuple[str, str]:
@@ -54,11 +55,11 @@ def gold_of(row: Row) -> tuple[str, str]:
             f"{row.where}: the comma in {gold!r} may be a decimal mark. Write decimals as 0.5 and lists as 1, 2."
         )
     if options := _options(row):
-        return _option_label(gold, options, row.where), "choice"
+        return _option_letter(gold, options, row.where), "choice"
     if (kind := row.find("kind")) in tuple(KINDS):
         return gold, kind
-    if gold.lower() in ("yes", "true", "no", "false"):
-        return "yes" if gold.lower() in ("yes", "true") else "no", "yes_no"
+    if gold.lower() in ("yes", "no", "true", "false"):
+        return gold, "yes_no"
     return gold, "knights_knaves" if _ROLES.search(gold) else "auto"
 
 
@@ -121,7 +122,7 @@ def _without_instructions(text: str) -> str:
 
 
 def _options(row: Row) -> dict[str, str]:
-    """The texts of a multiple-choice question by letter; empty for any other question."""
+    """The texts of a multiple-choice question by the file's labels; empty for any other question."""
     question = row.find(*PROBLEM)
     choices = (Row(question, row.where) if isinstance(question, dict) else row).find("choices", "options")
     pairs: Iterable[tuple[Any, Any]]
@@ -132,18 +133,21 @@ def _options(row: Row) -> dict[str, str]:
             pairs = zip(labels, texts, strict=True)
         case list() if all(isinstance(choice, dict) for choice in choices):
             pairs = ((choice.get("label"), choice.get("text")) for choice in choices)
-        case list() if len(choices) <= len(ascii_uppercase):
-            pairs = zip(ascii_uppercase, choices, strict=False)
+        case list():
+            pairs = ((chr(ord("A") + position), text) for position, text in enumerate(choices))
         case _:
             raise UserError(f"{row.where}: cannot read the options. Give a list of texts, or put them in the question.")
     what = f"{row.where}: an option"
-    return {as_text(label, what): as_text(text, what).strip() for label, text in pairs}
+    options = {as_text(label, what).upper(): as_text(text, what).strip() for label, text in pairs}
+    if len(options) > len(_LETTERS):
+        raise UserError(f"{row.where}: {len(options)} options. Give at most {len(_LETTERS)}.")
+    return options
 
 
-def _option_label(gold: str, options: dict[str, str], where: str) -> str:
-    if gold.upper() in options:
-        return gold.upper()
-    labels = [label for label, text in options.items() if text == gold]
-    if len(labels) == 1 and not gold.isdigit():  # A number may also be a position, counted from 0 or from 1.
-        return labels[0]
-    raise UserError(f"{where}: the answer {gold!r} is not an option's letter. Give one of {', '.join(options)}.")
+def _option_letter(gold: str, options: dict[str, str], where: str) -> str:
+    labels, texts = list(options), list(options.values())
+    if gold.upper() in labels:
+        return _LETTERS[labels.index(gold.upper())]
+    if texts.count(gold) == 1 and not gold.isdigit():  # A number may also be a position, counted from 0 or from 1.
+        return _LETTERS[texts.index(gold)]
+    raise UserError(f"{where}: the answer {gold!r} does not name one option. Give one of {', '.join(options)}.")

@@ -6,6 +6,8 @@ from pathlib import Path
 
 from eval_harness.errors import UserError
 from eval_harness.files import PROBLEM_ID, Row, read_rows
+from eval_harness.grading import grade
+from eval_harness.plugins import load_object
 from eval_harness.tasks.fields import gold_of, question_of
 
 
@@ -35,6 +37,18 @@ def problems_from(rows: Iterable[Row], benchmark: str) -> list[Problem]:
         first_seen[name, problem_id] = row.where
         problems.append(Problem(name, problem_id, question_of(row), *gold_of(row)))
     return problems
+
+
+def check_gradable(problems: Iterable[Problem], verifier: str | None) -> None:
+    """Find a bad gold answer or a misspelt verifier now, and not after the sampling."""
+    if verifier is not None:
+        load_object(verifier)
+        return
+    for problem in problems:
+        try:
+            grade(problem.gold, "", kind=problem.kind)
+        except UserError as error:
+            raise UserError(f"{problem.benchmark}, problem {problem.problem_id}: {error}") from error
 
 
 def file_stem(file: str | Path) -> str:

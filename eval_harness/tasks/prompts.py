@@ -4,9 +4,8 @@ from dataclasses import dataclass
 
 from eval_harness.errors import UserError
 from eval_harness.plugins import load_object
+from eval_harness.sampling.settings import Prompt
 from eval_harness.tasks.problems import Problem
-
-Prompt = str | list[dict[str, str]]
 
 _BOXED = "Please reason step by step, and put your final answer within \\boxed{}."
 # Word for word as in the SAGE authors' code, or results would not be comparable with theirs.

@@ -7,6 +7,7 @@ from typing import Any
 from lm_eval.api.model import LM, CachingLM
 
 from eval_harness.errors import UserError
+from eval_harness.grading import ends_inside_reasoning
 from eval_harness.sampling.settings import SamplingSettings
 
 
@@ -33,15 +34,15 @@ def checked_kwargs(
     kwargs = dict(normalize_gen_kwargs(given, default_max_gen_toks=metadata.get("max_gen_toks") or 0))
     if metadata["n"] > 1:
         _require_independent_samples(kwargs, lm)
-    if getattr(lm, "think_end_token", None):
-        raise UserError("think_end_token deletes the reasoning, which the grader needs. Remove it from --model_args.")
+    _require_whole_reasoning(lm)
     # lm-eval cuts a stop string off, and an answer must keep its closing tag.
     until = dict.fromkeys([*kwargs["until"], *(text for text in stop if not text.startswith("</"))])
     return kwargs | {"until": list(until), "max_gen_toks": _budget(kwargs["max_gen_toks"], prompts, lm)}
 
 
 def opens_reasoning(prompt: Any) -> bool:
-    return isinstance(prompt, str) and prompt.rstrip().endswith("<think>")
+    """A chat server's prompt is still a list of messages, which tells nothing."""
+    return isinstance(prompt, str) and ends_inside_reasoning(prompt)
 
 
 def _calling_lm() -> LM | None:
@@ -60,6 +61,14 @@ def _require_independent_samples(kwargs: Mapping[str, Any], lm: LM | None) -> No
         raise UserError("a seed in --gen_kwargs gives one text n times. Remove it.")
     if getattr(lm, "data_parallel_size", 1) > 1:
         raise UserError("vLLM's replicas share one seed. Remove data_parallel_size, or use sage-eval run --workers.")
+
+
+def _require_whole_reasoning(lm: Any) -> None:
+    """Without `</think>`, the grader cannot tell an answer from a guess made on the way to it."""
+    if getattr(lm, "think_end_token", None):
+        raise UserError("think_end_token deletes the reasoning, which the grader needs. Remove it from --model_args.")
+    if hasattr(lm, "tok_decode") and not lm.tok_decode(lm.tok_encode("</think>")):
+        raise UserError("this backend drops </think>, a special token of this model. Use vllm, or sage-eval run.")
 
 
 def _budget(asked: int, prompts: Sequence[Any], lm: Any) -> int:

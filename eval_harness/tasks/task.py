@@ -11,12 +11,12 @@ from pydantic import BaseModel, Field, ValidationError
 
 from eval_harness.errors import UserError
 from eval_harness.grading import Verdict, grade
-from eval_harness.sampling.settings import SamplingSettings
+from eval_harness.sampling.settings import Prompt, SamplingSettings
 from eval_harness.stats.pass_at_k import pass_at_k
 from eval_harness.tasks import stock_backends
 from eval_harness.tasks.catalog import BENCHMARKS, LM_EVAL_PREFIX, load_benchmark
-from eval_harness.tasks.problems import Problem
-from eval_harness.tasks.prompts import Preset, Prompt, default_preset, get_preset
+from eval_harness.tasks.problems import Problem, check_gradable
+from eval_harness.tasks.prompts import Preset, default_preset, get_preset
 
 
 class TaskOptions(BaseModel):
@@ -52,7 +52,7 @@ class PassAtKTask(ConfigurableTask):
                 "generation_kwargs": stock_backends.generation_kwargs(SamplingSettings()),
                 # The default filter keeps one sample. Under several GPUs, padding adds some past the n-th.
                 "filter_list": [{"name": "none", "filter": [{"function": "take_first_k", "k": n}]}],
-                "process_results": _unused,
+                "process_results": "process_results",  # Any value stops lm-eval looking pass@k up in its registry.
                 "metric_list": [
                     {"metric": f"pass@{k}", "aggregation": "mean", "higher_is_better": True} for k in self.ks
                 ],
@@ -93,6 +93,7 @@ class PassAtKTask(ConfigurableTask):
         # lm-eval keys cached requests by neither n nor the prompt, so they could be another run's.
         super().build_all_requests(samples=samples, **options | {"cache_requests": False})
 
+        check_gradable(self.problems, self.options.verifier)
         prompts = [instance.args[0] for instance in self.instances]
         self.reasoning_open = stock_backends.opens_reasoning(prompts[0])
         self.config.generation_kwargs = stock_backends.checked_kwargs(
@@ -134,7 +135,3 @@ class PassAtKTask(ConfigurableTask):
             raise UserError(f"""name the file of problems: --metadata '{{"files": {{"{name}": "FILE"}}}}'""")
         own = files.get(name, [])
         return load_benchmark(name, [own] if isinstance(own, str) else own)
-
-
-def _unused() -> None:
-    """Its presence in the config tells lm-eval not to look our metrics up in its registry."""

@@ -1,4 +1,5 @@
 group: sage_kk
+include: _macro_average.yaml
 task:
   - sage_kk_2ppl
   - sage_kk_3ppl

@@ -1,4 +1,5 @@
 group: sage_kk_generated
+include: _macro_average.yaml
 task:
   - sage_kk_generated_2ppl
   - sage_kk_generated_3ppl

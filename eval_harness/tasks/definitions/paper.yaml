@@ -1,4 +1,5 @@
 group: sage_paper
+include: _macro_average.yaml
 task:
   - sage_aime
   - sage_amc23
