@@ -1,5 +1,6 @@
 """`sage-eval report`."""
 
+from contextlib import nullcontext
 from pathlib import Path
 
 import click
@@ -27,6 +28,8 @@ def _parse_ks(_context: click.Context, _option: click.Parameter, text: str | Non
 @click.option("--patterns/--no-patterns", default=True, help="Look for reasoning patterns.")
 @click.option("--pattern-samples", type=int, help="Samples of each problem to classify.  [default: 4,000 a run]")
 @click.option("--taxonomy", type=click.Path(path_type=Path), metavar="FILE", help="Your own patterns.")
+@click.option("--judge", metavar="NAME|DIR", help="Find patterns with this language model, not the offline rules.")
+@click.option("--base-url", metavar="URL", help="The judge's OpenAI-compatible server.")
 def command(
     runs: tuple[str, ...],
     ks: list[int] | None,
@@ -40,6 +43,8 @@ def command(
     patterns: bool,
     pattern_samples: int | None,
     taxonomy: Path | None,
+    judge: str | None,
+    base_url: str | None,
 ) -> None:
     """Compare runs with the first, problem by problem.
 
@@ -47,13 +52,17 @@ def command(
     """
     if csv + markdown + latex > 1:
         raise click.UsageError("choose one of --csv, --markdown and --latex.")
+    if base_url and not judge:
+        raise click.UsageError("--base-url is the judge's server. Name its model with --judge.")
 
     from eval_harness.patterns import load_taxonomy, open_classifier
     from eval_harness.report import compare
     from eval_harness.report.formats import one_line
+    from eval_harness.sampling.settings import BackendSettings
 
-    classifier = patterns and open_classifier(load_taxonomy(taxonomy))
-    report = compare(runs, ks, headline_k=headline_k, n=n, patterns=classifier, pattern_samples=pattern_samples)
+    model = BackendSettings(model=judge, base_url=base_url) if judge else None
+    with open_classifier(load_taxonomy(taxonomy), model) if patterns else nullcontext(False) as classifier:
+        report = compare(runs, ks, headline_k=headline_k, n=n, patterns=classifier, pattern_samples=pattern_samples)
     if csv:
         click.echo(report.csv(), nl=False)
     else:

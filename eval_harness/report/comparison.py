@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from eval_harness.errors import UserError
 from eval_harness.patterns import Classifier, open_classifier
@@ -85,8 +86,10 @@ def _choose_ks(runs: list[Draws], ks: Sequence[int] | None, headline_k: int | No
 
 
 def _choose_budgets(runs: list[Draws]) -> tuple[str, list[int]]:
-    """The unit of length that every run knows, and budgets from the short samples to the longest, two an octave."""
+    """The unit of length that every run knows, and two budgets an octave from the shortest success to the longest sample."""
     unit = "tokens" if all(draws.samples["tokens"].notna().all() for draws in runs) else "characters"
-    lengths = np.concatenate([draws.samples[unit] for draws in runs]).clip(min=1)
-    short, longest = 2 * np.log2([np.quantile(lengths, 0.01), lengths.max()])
-    return unit, sorted({int(np.ceil(2 ** (half / 2))) for half in range(int(short), int(np.ceil(longest)) + 1)})
+    samples = pd.concat(draws.samples[[unit, "correct"]] for draws in runs)
+    lengths = samples[unit].clip(lower=1)
+    start = lengths[samples["correct"]].min() if samples["correct"].any() else lengths.min()
+    first, last = 2 * np.log2([start, lengths.max()])
+    return unit, sorted({int(np.ceil(2 ** (half / 2))) for half in range(int(first), int(np.ceil(last)) + 1)})

@@ -16,7 +16,7 @@ PROBLEM = ["benchmark", "problem_id"]
 Key = tuple[str, str]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Draws:
     """`samples` has the columns of `Run.verdicts` and is sorted like it. It adds three:
 

@@ -18,6 +18,7 @@ from eval_harness.stats.intervals import (
     mean_interval,
     seed_difference,
 )
+from eval_harness.stats.significance import sign_flip_p
 from eval_harness.stats.support import split_half_null, support
 
 COLUMNS = ["run", "benchmark", "metric", "k", "value", "low", "high"]
@@ -33,32 +34,29 @@ class Scores(NamedTuple):
 class _Curve(NamedTuple):
     ks: Sequence[int | None]
     estimate: Estimate
+    differences: Floats | None = None  # if paired: what each problem adds to the estimate
+
+    def at(self, ks: Sequence[int | None]) -> "_Curve":
+        columns = [self.ks.index(k) for k in ks]
+        differences = None if self.differences is None else self.differences[:, columns]
+        return _Curve(ks, Estimate(*(part[columns] for part in self.estimate)), differences)
 
 
 def estimate(scores: dict[str, dict[str, Scores]], support_ks: Sequence[int]) -> pd.DataFrame:
     """`scores[benchmark][run]`, the first run being the baseline. pass@k is given at every k."""
     baseline, *_ = names = list(next(iter(scores.values())))
-    rows: list[tuple[object, ...]] = []
+    rows = []
     for name in names:
-        against = None if name == baseline else baseline
-        found = {
-            benchmark: dict(_means(runs[name], runs[against] if against else None))
-            for benchmark, runs in scores.items()
-        }
-        seeds = {benchmark: {run: runs[run].seed_curves for run in names} for benchmark, runs in scores.items()}
+        pairs = {benchmark: (runs[name], runs[baseline]) for benchmark, runs in scores.items()}
+        means = {benchmark: _means(*pair) for benchmark, pair in pairs.items()}
         if len(scores) > 1:
-            found[MACRO] = dict(_macro(list(found.values())))
-            seeds[MACRO] = {run: np.mean(same_ks([s[run] for s in seeds.values()]), axis=0) for run in names}
-        for benchmark, curves in found.items():
-            curves |= _over_seeds(seeds[benchmark][name], seeds[benchmark][against] if against else None)
-            rows += [(name, benchmark, *row) for row in _rows(curves)]
-            if against:
-                pooled = [scores[benchmark]] if benchmark in scores else list(scores.values())
-                before, after = (
-                    np.concatenate(same_ks([runs[run].measures["pass@k"].values for runs in pooled]))
-                    for run in (against, name)
-                )
-                rows += [(name, benchmark, *row) for row in _support_rows(before, after, support_ks)]
+            means[MACRO] = _macro(list(means.values()))
+        for benchmark, curves in means.items():
+            ours, theirs = zip(*(pairs.values() if benchmark == MACRO else [pairs[benchmark]]), strict=True)
+            found = [*_rows(curves), *_rows(_over_seeds(ours, theirs))]
+            if name != baseline:
+                found += _support_rows(ours, theirs, support_ks)
+            rows += [(name, benchmark, *row) for row in found]
     table = pd.DataFrame(rows, columns=COLUMNS).astype({"k": "Int64", "value": float, "low": float, "high": float})
     return table.dropna(subset="value", ignore_index=True)
 
@@ -69,44 +67,62 @@ def same_ks(curves: Sequence[Floats]) -> list[Floats]:
     return [curve[:, :width] for curve in curves]
 
 
-def _means(ours: Scores, baseline: Scores | None) -> Iterator[tuple[str, _Curve]]:
+def _means(ours: Scores, baseline: Scores) -> dict[str, _Curve]:
+    curves = {}
     for metric, measure in ours.measures.items():
         mean = mean_interval(measure.values, measure.bounds, 1.0 if measure.weights is None else measure.weights)
-        if measure.bounds is None:
+        if measure.bounds is None:  # lengths and counts
             mean = mean._replace(low=np.maximum(mean.low, 0))
-        yield metric, _Curve(measure.ks, mean)
-        if baseline and metric in baseline.measures and measure.weights is None and measure.bounds != DIFFERENCE:
-            after, before = same_ks([measure.values, baseline.measures[metric].values])
-            difference = mean_interval(after - before, DIFFERENCE if measure.bounds == SHARE else None)
-            yield f"delta_{metric}", _Curve(measure.ks[: after.shape[1]], difference)
+        curves[metric] = _Curve(measure.ks, mean)
+        pairable = metric in baseline.measures and measure.weights is None and measure.bounds != DIFFERENCE
+        if pairable and ours is not baseline:
+            changes = np.subtract(*same_ks([measure.values, baseline.measures[metric].values]))
+            change = mean_interval(changes, DIFFERENCE if measure.bounds == SHARE else None)
+            parts = changes / np.maximum((~np.isnan(changes)).sum(axis=0), 1)
+            curves[f"delta_{metric}"] = _Curve(measure.ks[: changes.shape[1]], change, parts)
+    return curves
 
 
-def _macro(benchmarks: list[dict[str, _Curve]]) -> Iterator[tuple[str, _Curve]]:
-    for metric in benchmarks[0]:
+def _macro(benchmarks: list[dict[str, _Curve]]) -> dict[str, _Curve]:
+    macro = {}
+    for metric, first in benchmarks[0].items():
         if all(metric in benchmark for benchmark in benchmarks):
-            curves = [benchmark[metric] for benchmark in benchmarks]
-            ks = [k for k in curves[0].ks if all(k in curve.ks for curve in curves)]
-            parts = [Estimate(*np.array(c.estimate)[:, [c.ks.index(k) for k in ks]]) for c in curves]
-            yield metric, _Curve(ks, macro_average(parts))
+            ks = [k for k in first.ks if all(k in benchmark[metric].ks for benchmark in benchmarks)]
+            curves = [benchmark[metric].at(ks) for benchmark in benchmarks]
+            parts = [curve.differences for curve in curves if curve.differences is not None]
+            average = macro_average([curve.estimate for curve in curves])
+            macro[metric] = _Curve(ks, average, np.concatenate(parts) if parts else None)
+    return macro
 
 
-def _over_seeds(ours: Floats, baseline: Floats | None) -> Iterator[tuple[str, _Curve]]:
-    if len(ours) > 1:
-        spread = ours.std(axis=0, ddof=1)
-        yield "seed_sd_pass@k", _Curve(range(1, len(spread) + 1), Estimate(spread, spread * np.nan, spread * np.nan))
-    if baseline is not None and len(ours) + len(baseline) > 2:
-        difference = seed_difference(*same_ks([ours, baseline]))
-        yield "seed_delta_pass@k", _Curve(range(1, len(difference.value) + 1), difference)
+def _over_seeds(ours: Sequence[Scores], baseline: Sequence[Scores]) -> dict[str, _Curve]:
+    """Each argument has one benchmark's scores, or those of all."""
+    after, before = (np.mean(same_ks([scores.seed_curves for scores in side]), axis=0) for side in (ours, baseline))
+    found = {}
+    if len(after) > 1:
+        found["seed_sd_pass@k"] = Estimate.without_interval(after.std(axis=0, ddof=1))
+    if ours[0] is not baseline[0] and len(after) + len(before) > 2:
+        found["seed_delta_pass@k"] = seed_difference(*same_ks([after, before]))
+    return {metric: _Curve(range(1, len(curve.value) + 1), curve) for metric, curve in found.items()}
 
 
 def _rows(curves: dict[str, _Curve]) -> Iterator[tuple[object, ...]]:
     for metric, curve in curves.items():
         yield from ((metric, *row) for row in zip(curve.ks, *curve.estimate, strict=True))
+        if curve.differences is not None:
+            p_values = np.where(np.isnan(curve.estimate.value), np.nan, sign_flip_p(curve.differences))
+            yield from ((f"p_{metric}", k, p, None, None) for k, p in zip(curve.ks, p_values, strict=True))
         if metric == "delta_pass@k" and (crossing := find_crossing(curve.estimate)):
             yield "crossing_k", None, *crossing
 
 
-def _support_rows(before: Floats, after: Floats, ks: Sequence[int]) -> Iterator[tuple[object, ...]]:
+def _support_rows(
+    ours: Sequence[Scores], baseline: Sequence[Scores], ks: Sequence[int]
+) -> Iterator[tuple[object, ...]]:
+    """These count problems, so several benchmarks are pooled and not averaged."""
+    after, before = (
+        np.concatenate(same_ks([scores.measures["pass@k"].values for scores in side])) for side in (ours, baseline)
+    )
     n = min(before.shape[1], after.shape[1])
     for k in sorted({k for k in (*ks, n // 2, n) if 1 <= k <= n}):
         yield from ((metric, k, *found) for metric, found in support(before[:, k - 1], after[:, k - 1]).items())

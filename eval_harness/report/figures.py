@@ -89,32 +89,41 @@ def _by_benchmark(results: Results, metric: str) -> Figure:
 
 
 def _draw_pass_at_k(axes: Axes, results: Results, benchmark: str, metric: str) -> None:
-    for position, run in enumerate(results.lineup.names):
-        if curve := results.curve(run, benchmark, metric):
-            ks = np.geomspace(1, len(curve), MOST_POINTS).round().astype(int)
-            _draw_band(axes, position, {k: curve[k] for k in ks})
+    curves = [results.curve(run, benchmark, metric) for run in results.lineup.names]
+    side_by_side = max(map(len, curves)) == 1  # with one sample a problem there is no curve
+    for position, curve in enumerate(curves):
+        if curve:
+            _draw_band(axes, position, {position: curve[1]} if side_by_side else _thinned(curve))
     if metric == "pass@k":
         axes.set_ylabel("pass@k, %")
     else:
         axes.axhline(0, color=COLOURS[0], linewidth=1.2, zorder=1.5)
         axes.set_ylabel("change in pass@k, points")
-    _doubling_axis(axes, "samples, k")
+    if side_by_side:
+        axes.set(xlim=(-1, len(curves)), xticks=[], xlabel="k = 1")
+    else:
+        _doubling_axis(axes, "samples, k")
+
+
+def _thinned(curve: dict[int | None, Number]) -> dict[float, Number]:
+    return {k: curve[k] for k in np.geomspace(1, len(curve), MOST_POINTS).round().astype(int)}
 
 
 def _budget(results: Results) -> Figure:
-    figure, (cut, spent) = _new_figure(results, 1, 2, height=3.4)
     unit, benchmark = results.length_unit, results.overall
+    figure, (cut, *spent) = _new_figure(results, 1, min(results.lineup.common_n(benchmark), 2), height=3.4)
     for position, run in enumerate(results.lineup.names):
         metrics = {budget: f"accuracy_within_{unit}:{budget}" for budget in results.budgets}
         _draw_band(cut, position, {at: results.curve(run, benchmark, metric)[None] for at, metric in metrics.items()})
         length = max(results.curve(run, benchmark, unit)[None].value, 1)
-        curve = results.curve(run, benchmark, "pass@k")
-        ks = np.geomspace(1, len(curve), MOST_POINTS).round().astype(int)
-        _draw_band(spent, position, {k * length: curve[k] for k in ks})
+        curve = _thinned(results.curve(run, benchmark, "pass@k"))
+        for axes in spent:
+            _draw_band(axes, position, {k * length: number for k, number in curve.items()})
     cut.set(title="One sample, cut off at a budget", ylabel="pass@1, %")
-    spent.set(title="The same budget, spent on k samples", ylabel="pass@k, %")
     _doubling_axis(cut, f"{unit} allowed a sample")
-    _doubling_axis(spent, f"k × mean {unit} a sample")
+    for axes in spent:
+        axes.set(title="A budget spent on k samples", ylabel="pass@k, %")
+        _doubling_axis(axes, f"k × mean {unit} a sample")
     return figure
 
 
@@ -160,7 +169,7 @@ def _line_style(position: int) -> dict:
     return {"color": COLOURS[colour], "linestyle": DASHES[lap % len(DASHES)], "linewidth": 1.9}
 
 
-def _draw_band(axes: Axes, position: int, points: dict[float, Number] | dict[int, Number]) -> None:
+def _draw_band(axes: Axes, position: int, points: dict[float, Number]) -> None:
     style, xs = _line_style(position), list(points)
     value, low, high = 100 * np.array(list(points.values())).T
     if len(xs) == 1:
@@ -171,7 +180,7 @@ def _draw_band(axes: Axes, position: int, points: dict[float, Number] | dict[int
 
 def _doubling_axis(axes: Axes, label: str) -> None:
     axes.set_xscale("log", base=2)
-    axes.xaxis.set_major_locator(LogLocator(base=2, numticks=9))
+    axes.xaxis.set_major_locator(LogLocator(base=2, numticks=8))
     axes.xaxis.set_minor_locator(NullLocator())
     axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,.10g}"))
     axes.set_xlabel(label)

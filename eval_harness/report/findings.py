@@ -22,12 +22,14 @@ def findings(results: Results) -> list[tuple[str, str]]:
 
 def _change(results: Results, run: str, k: int) -> str:
     change = results.curve(run, results.overall, "delta_pass@k")[k]
-    if not change.detectable:
+    if not (change.detectable or results.beyond_noise(run, results.overall, "delta_pass@k", k)):
         return f"no detectable change at k = {k} ({_points(change, ' points', sign='+')})"
     size = change if change.value > 0 else Number(-change.value, -change.high, -change.low)
     clause = f"pass@{k} {'rose' if change.value > 0 else 'fell'} {_points(size, ' points')}"
+    if not change.detectable:
+        clause += " on these problems, too few to speak for others"
     over_seeds = results.get(run, results.overall, "seed_delta_pass@k", k)
-    return f"{clause}, which training seeds alone could explain" if over_seeds and not over_seeds.detectable else clause
+    return f"{clause} (within the spread of training seeds)" if over_seeds and not over_seeds.detectable else clause
 
 
 def _crossing(results: Results, run: str) -> str:

@@ -8,10 +8,14 @@ from tabulate import tabulate
 
 from eval_harness.report.grids import Cell, Grid
 
-LEGEND = "Brackets are 95% intervals. Differences are paired by problem; {} marks those that leave out zero."
+LEGEND = (
+    "Brackets are 95% intervals over problems, and differences are paired. {}: the interval leaves out zero.\n"
+    "†: it does not, but on these very problems the difference is more than sampling noise (p < 0.05)."
+)
 
 _LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
 _LATEX |= {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "]": "{]}", "*": "{*}"}
+_LATEX |= {"†": r"\dag{}"}
 _LATEX |= {character: "\\" + character for character in "&%$#_{}"}
 
 
@@ -22,7 +26,7 @@ def one_line(text: str) -> str:
 
 def as_text(lead: list[str], grids: list[Grid]) -> str:
     def write(cell: Cell) -> str:
-        return f"{cell.text}{'*' * abs(cell.direction)} {cell.interval}"
+        return f"{cell.text}{'*' * abs(cell.direction)}{'†' * cell.only_here} {cell.interval}"
 
     tables = [f"{one_line(grid.title)}\n{_tabulate(grid, 'simple', one_line, write)}" for grid in grids]
     return "\n\n".join(["\n".join(map(one_line, lead)), *tables, LEGEND.format("*")])
@@ -33,10 +37,11 @@ def as_markdown(lead: list[str], grids: list[Grid]) -> str:
         return re.sub(r"([\\`*_\[\]<>|&#$~])", r"\\\1", one_line(text))
 
     def write(cell: Cell) -> str:
-        return f"**{cell.text}** {cell.interval}" if cell.direction else f"{cell.text} {cell.interval}"
+        value = f"**{cell.text}**" if cell.direction else cell.text + "†" * cell.only_here
+        return f"{value} {cell.interval}"
 
     tables = [f"**{escape(grid.title)}**\n\n{_tabulate(grid, 'github', escape, write)}" for grid in grids]
-    return "\n\n".join([*map(escape, lead), *tables, LEGEND.format("bold")])
+    return "\n\n".join([*map(escape, lead), *tables, LEGEND.format("Bold")])
 
 
 def as_latex(lead: list[str], grids: list[Grid]) -> str:
@@ -46,7 +51,7 @@ def as_latex(lead: list[str], grids: list[Grid]) -> str:
         return one_line(text).translate(str.maketrans(_LATEX))
 
     def write(cell: Cell) -> str:
-        value = rf"\mathbf{{{cell.text}}}" if cell.direction else cell.text
+        value = rf"\mathbf{{{cell.text}}}" if cell.direction else cell.text + r"^\dagger" * cell.only_here
         return f"${value}$" + (rf" {{\scriptsize${cell.interval}$}}" if cell.interval else "")
 
     def table(grid: Grid) -> str:
@@ -55,7 +60,7 @@ def as_latex(lead: list[str], grids: list[Grid]) -> str:
         opening = [
             r"\begin{table}",
             r"\centering\small",
-            rf"\caption{{{escape(grid.title)}. {escape(LEGEND.format('bold'))}}}",
+            rf"\caption{{{escape(grid.title)}. {escape(LEGEND.format('Bold'))}}}",
             rf"\begin{{tabular}}{{l{'r' * len(grid.header)}}}",
         ]
         return "\n".join(

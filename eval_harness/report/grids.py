@@ -12,6 +12,7 @@ class Cell(NamedTuple):
     text: str
     interval: str = ""
     direction: int = 0  # the sign of a difference whose interval leaves out zero
+    only_here: bool = False  # its interval holds zero, yet it is more than sampling noise on these problems
 
 
 class Grid(NamedTuple):
@@ -85,8 +86,7 @@ def support(results: Results, benchmark: str) -> Grid:
                 )
 
     title = f"Problems solved, against {results.baseline}"
-    grid = _grid(results, benchmark, title, [column.title for column in columns], list(rows()))
-    return grid._replace(title=grid.title.replace("(macro average of", "(all"))
+    return _grid(results, benchmark, title, [column.title for column in columns], list(rows()), pooled=True)
 
 
 def patterns(results: Results, benchmark: str) -> Grid:
@@ -132,11 +132,18 @@ def _versus(results: Results, run: str) -> str:
     return f"{run} - {results.baseline}"
 
 
-def _grid(results: Results, benchmark: str, title: str, header: list[str], rows: list[tuple[str, list[Cell]]]) -> Grid:
+def _grid(
+    results: Results,
+    benchmark: str,
+    title: str,
+    header: list[str],
+    rows: list[tuple[str, list[Cell]]],
+    pooled: bool = False,
+) -> Grid:
     """Leave out the rows and columns that hold nothing."""
     used = [at for at in range(len(header)) if any(cells[at] != _BLANK for _, cells in rows)]
     rows = [(label, [cells[at] for at in used]) for label, cells in rows if set(cells) != {_BLANK}]
-    return Grid(f"{title} ({results.describe(benchmark)})", [header[at] for at in used], rows)
+    return Grid(f"{title} ({results.describe(benchmark, pooled)})", [header[at] for at in used], rows)
 
 
 def _cell(results: Results, run: str, benchmark: str, column: _Column) -> Cell:
@@ -149,4 +156,5 @@ def _cell(results: Results, run: str, benchmark: str, column: _Column) -> Cell:
         f"{value:{'+' * signed}z.{column.digits}f}",
         "" if math.isnan(low) else f"[{low:.{column.digits}f}, {high:.{column.digits}f}]",
         int(math.copysign(1, value)) if signed and number.detectable else 0,
+        not number.detectable and results.beyond_noise(run, benchmark, column.metric, column.k),
     )

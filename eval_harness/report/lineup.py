@@ -61,7 +61,7 @@ def _split(spec: Path | str) -> tuple[str | None, Run]:
 
 def line_up(methods: Methods) -> Lineup:
     runs = [draws for seeds in methods.values() for draws in seeds]
-    common = sorted(set.intersection(*(set(draws.problems) for draws in runs)))
+    common = [key for key in runs[0].problems if all(key in draws.problems for draws in runs)]
     if not common:
         examples = "; ".join(f"{draws.run.path} has {' '.join(min(draws.problems))}" for draws in runs)
         raise UserError(f"the runs share no problem ({examples}). Give them the same benchmark names and problem ids.")
@@ -102,6 +102,11 @@ def _unlike_settings(runs: dict[str, Draws]) -> Iterator[str]:
     unknown = [label for label, draws in runs.items() if draws.run.manifest.sampling is None]
     if unknown and len(runs) > 1:
         yield f"The prompt and sampling settings of {', '.join(unknown)} are unknown, so they may differ."
+    if silent := [label for label, draws in runs.items() if draws.samples["finish_reason"].isna().any()]:
+        yield (
+            f"Samples of {', '.join(silent)} do not say why they ended. "
+            "One that was cut off may count as unanswered or be graded, and not as truncated."
+        )
     # The first run that knows a setting is the standard for it, so an imported baseline hides nothing.
     standard: dict[str, tuple[str, Any]] = {}
     for label, ours in settings.items():

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-from eval_harness.grading import answer_key
 from eval_harness.report.draws import Draws
+from eval_harness.report.votes import answer_classes
 from eval_harness.stats.diversity import answer_diversity
 from eval_harness.stats.intervals import SHARE, Bounds, Floats
-from eval_harness.stats.majority import NO_VOTE, majority_at_k
+from eval_harness.stats.majority import majority_at_k
 from eval_harness.stats.pass_at_k import pass_curves
 
 COVER_THRESHOLDS = (0.2, 0.5, 0.8)
@@ -63,15 +63,15 @@ def length_measures(draws: Draws, unit: str, budgets: Sequence[int]) -> dict[str
 
 def vote_measures(draws: Draws, n: int, ks: Sequence[int]) -> dict[str, Measure]:
     """What needs the same `n` samples from every problem of every run."""
-    if draws.stops_early:
+    if draws.stops_early or n == 1:
         return {}
     samples = draws.samples[draws.samples["index"] < n]
     correct = samples["correct"].to_numpy().reshape(-1, n)
     measures = {f"cover@{tau}": Measure(column(correct.mean(axis=1) >= tau), [n]) for tau in COVER_THRESHOLDS}
     # A verifier may pass a sample without saying what its answer was. Then there is nothing to vote on.
-    if n == 1 or samples["answer"][samples["correct"]].isna().any():
+    if samples["answer"][samples["correct"]].isna().any():
         return measures
-    votes = _votes(samples, merge_correct=draws.run.manifest.verifier is None).reshape(-1, n)
+    votes = answer_classes(samples, n, built_in_grader=draws.run.manifest.verifier is None)
     distinct, entropy = zip(*map(answer_diversity, votes), strict=True)
     voters = sorted({k for k in ks if 1 < k < n} | {n})
     return measures | {
@@ -79,18 +79,6 @@ def vote_measures(draws: Draws, n: int, ks: Sequence[int]) -> dict[str, Measure]
         "distinct_answers": Measure(column(distinct), [n], bounds=None),
         "answer_entropy": Measure(column(entropy), [n], bounds=None),
     }
-
-
-def _votes(samples: pd.DataFrame, merge_correct: bool) -> NDArray[np.int64]:
-    """Number the classes of equivalent answers.
-
-    The built-in grader's correct answers all equal the gold, so they are one class. A verifier may accept
-    several different ones, which no voter would know to pool.
-    """
-    answers, spellings = pd.factorize(samples["answer"].where(samples["verdict"] != "truncated"))
-    classes, _ = pd.factorize(np.array([answer_key(spelling) for spelling in spellings], dtype=object))
-    votes = np.append(classes, NO_VOTE)[answers]
-    return np.where(samples["correct"] & merge_correct, len(classes), votes)
 
 
 def mean_over_seeds(seeds: Sequence[dict[str, Measure]]) -> dict[str, Measure]:

@@ -1,14 +1,16 @@
 """Reasoning patterns in a run's samples, and what is measured on them."""
 
 import json
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from eval_harness.patterns import Classifier, Hit
+from eval_harness.patterns.rules import RuleClassifier
 from eval_harness.report.draws import PROBLEM, Draws
 from eval_harness.report.measures import Measure, column, problem_means
 from eval_harness.stats.diversity import chance_of_differing
@@ -35,6 +37,9 @@ def with_patterns(draws: Draws, classifier: Classifier, first: int) -> Draws:
         hits = classifier.classify(sample.response)
         return {"patterns": " ".join(classifier.names(hits)), "evidence": json.dumps(_earliest(hits))}
 
+    if not isinstance(classifier, RuleClassifier):
+        # A judge is slow one text at a time. Asked in batches first, it then answers `classify` from its own cache.
+        deque(classifier.classify_many(s.response for s in draws.run.samples() if s.index < first), maxlen=0)
     found = draws.run.derived("patterns", f"{classifier.version} {first} {EVIDENCE_A_PATTERN}", classify)
     return replace(draws, samples=draws.samples.merge(found, on=[*PROBLEM, "index"], how="left"))
 
@@ -53,14 +58,23 @@ def read_evidence(cell: str) -> list[Hit]:
     return [Hit(*hit) for hit in json.loads(cell)]
 
 
+def positions_with(draws: Draws, name: str) -> NDArray[np.intp]:
+    """The rows of `draws.samples` that show a pattern."""
+    return np.flatnonzero(_shows(draws.samples, name))
+
+
+def _shows(samples: pd.DataFrame, name: str) -> pd.Series:
+    return samples["patterns"].isin([found for found in samples["patterns"].dropna().unique() if name in found.split()])
+
+
 def pattern_measures(draws: Draws, names: Sequence[str]) -> dict[str, Measure]:
     samples = draws.samples[draws.samples["patterns"].notna()]
-    labels, combinations = pd.factorize(samples["patterns"])
+    labels, _ = pd.factorize(samples["patterns"])
     correct = samples["correct"]
     accuracy = problem_means(samples, correct)
     measures = {}
     for name in names:
-        present = pd.Series(np.array([name in found.split() for found in combinations])[labels], samples.index)
+        present = _shows(samples, name)
         frequency, both = problem_means(samples, present), problem_means(samples, present & correct)
         with np.errstate(invalid="ignore", divide="ignore"):
             given = both / frequency

@@ -24,11 +24,13 @@ def problem_table(lineup: Lineup) -> pd.DataFrame:
         baseline = lineup.names[0]
         for name, seeds in methods.items():
             counts = sum(draws.counts[["draws", "correct"]] for draws in seeds)
-            table = pd.DataFrame(counts).rename(columns={"draws": "samples"}).reset_index()
             changes = np.array(["unsolved", "gained", "lost", "kept"])[2 * solved[baseline] + solved[name]]
             rare = [d.counts["correct"].between(1, RARE_CORRECT) & (d.counts["draws"] >= RARE_OUT_OF) for d in seeds]
+            table = pd.DataFrame(counts).rename(columns={"draws": "samples"})
+            table = table.assign(change=None if name == baseline else changes, rare=np.any(rare, axis=0))
+            table = table.loc[list(seeds[0].problems)].reset_index()  # in the order of the file of problems
             table.insert(0, "run", name)
-            tables.append(table.assign(change=None if name == baseline else changes, rare=np.any(rare, axis=0)))
+            tables.append(table)
     return pd.concat(tables, ignore_index=True)
 
 

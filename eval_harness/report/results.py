@@ -51,10 +51,11 @@ class Results:
     def overall(self) -> str:
         return self.benchmarks[0]
 
-    def describe(self, benchmark: str) -> str:
+    def describe(self, benchmark: str, pooled: bool = False) -> str:
         names = list(self.lineup.benchmarks) if benchmark == MACRO else [benchmark]
         problems = sum(len(self.lineup.draws(name)[0].problems) for name in names)
-        label = f"{MACRO} of {len(names)} benchmarks" if benchmark == MACRO else benchmark
+        together = f"{len(names)} benchmarks pooled" if pooled else f"{MACRO} of {len(names)} benchmarks"
+        label = together if benchmark == MACRO else benchmark
         return f"{label}, {problems:,} problem{'s' * (problems != 1)}"
 
     def curve(self, run: str, benchmark: str, metric: str) -> dict[int | None, Number]:
@@ -63,6 +64,11 @@ class Results:
 
     def get(self, run: str, benchmark: str, metric: str, k: int | None = None) -> Number | None:
         return self.curve(run, benchmark, metric).get(k)
+
+    def beyond_noise(self, run: str, benchmark: str, metric: str, k: int | None = None) -> bool:
+        """Whether a paired difference is more than sampling noise on these very problems."""
+        p_value = self.get(run, benchmark, f"p_{metric}", k)
+        return p_value is not None and p_value.value < 0.05
 
     @cached_property
     def _curves(self) -> dict[tuple[str, str, str], dict[int | None, Number]]:

@@ -21,6 +21,11 @@ class Estimate(NamedTuple):
     low: Floats
     high: Floats
 
+    @classmethod
+    def without_interval(cls, value: ArrayLike) -> "Estimate":
+        value = np.asarray(value, dtype=float)
+        return cls(value, value * np.nan, value * np.nan)
+
 
 def mean_interval(values: ArrayLike, bounds: Bounds | None = SHARE, weights: ArrayLike = 1.0) -> Estimate:
     """The mean over problems, leaving out NaNs, with a t interval.

@@ -39,7 +39,7 @@ def _from_counts(kept: float, lost: float, gained: float, problems: int) -> dict
         "sds": _ratio(2 * srr * ndr, srr + ndr),
         "nscr": _ratio(gained - lost, kept + lost + gained),
     }
-    return {name: Estimate(*np.array([value, np.nan, np.nan])) for name, value in values.items()}
+    return {name: Estimate.without_interval(value) for name, value in values.items()}
 
 
 def _ratio(part: float, whole: float) -> float:
