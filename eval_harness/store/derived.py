@@ -29,9 +29,7 @@ def derive(samples: Path, cache: Path, compute: Callable[[Sample], dict[str, Any
         for chunk in read_chunks(samples):
             content = b"".join(chunk.lines)
             part = cache / f"{hashlib.sha256(content).hexdigest()[:32]}.parquet"
-            try:
-                table = pq.ParquetFile(part).read(use_threads=False)
-            except (OSError, pa.ArrowInvalid):
+            if (table := _load(part)) is None:
                 table = pa.Table.from_pylist([_key(sample) | compute(sample) for sample in chunk.samples()])
                 _save(table, part)
             tables.append(table)
@@ -45,6 +43,12 @@ def derive(samples: Path, cache: Path, compute: Callable[[Sample], dict[str, Any
 
 def _key(sample: Sample) -> dict[str, Any]:
     return {name: getattr(sample, name) for name in KEY}
+
+
+def _load(part: Path) -> pa.Table | None:
+    with suppress(OSError, pa.ArrowInvalid), pq.ParquetFile(part) as file:
+        return file.read(use_threads=False)
+    return None
 
 
 def _save(table: pa.Table, part: Path) -> None:

@@ -32,11 +32,13 @@ class Manifest(BaseModel):
 
     format_version: int = FORMAT_VERSION
     model: str | None = None
-    revision: str | None = None
     lora: str | None = None
-    weights_digest: str | None = None  # of the local folders behind `model` and `lora`
+    tokenizer: str | None = None
+    weights_digest: str | None = None  # of the local files behind the three above
+    revision: str | None = None
     backend: str | None = None
     dtype: str | None = None
+    quantization: str | None = None
     context_length: int | None = None
     prompt: str | None = None
     prompts_digest: str | None = None  # of every prompt as the model saw it
@@ -66,14 +68,11 @@ class Manifest(BaseModel):
         except (ValueError, LookupError, TypeError) as error:
             raise UserError(f"{path} is not a run's manifest, or is damaged. Restore it. ({error})") from error
 
-    def differences(self, other: Self, *, ignore: set[str]) -> list[str]:
-        """Each setting in which `other` differs, as "name: this value, not the other"."""
+    def differences(self, other: Self) -> dict[str, tuple[Any, Any]]:
+        """The settings in which `other` differs, each with this value and the other."""
         ours, theirs = self._settings(), other._settings()
-        return [
-            f"{name}: {ours.get(name)}, not {theirs.get(name)}"
-            for name in ours | theirs
-            if name not in ignore and ours.get(name) != theirs.get(name)
-        ]
+        pairs = {name: (ours.get(name), theirs.get(name)) for name in ours | theirs}
+        return {name: pair for name, pair in pairs.items() if pair[0] != pair[1]}
 
     def _settings(self) -> dict[str, Any]:
         settings = self.model_dump(exclude=_CIRCUMSTANCES) | {"shard": self.shard}
