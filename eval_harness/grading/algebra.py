@@ -17,11 +17,12 @@ from eval_harness.grading.numerals import MIN_ROUNDED_DIGITS, Number, is_roundin
 _MOST_BITS = 10**6  # of an exact power: about 300,000 digits
 _DIGITS = 100  # to which irrational values must agree
 _INTEGER_NAMES = "kmnN"
-_FUNCTION_NAMES = "fghuFGHPW"  # f(x + 1) is a function's value, and a(x + 1) a product
 _BINDERS = (sympy.Sum, sympy.Product, sympy.Integral, sympy.Derivative, sympy.Limit)
 _STEPS = (sympy.floor, sympy.ceiling, sympy.Mod, sympy.Abs, sympy.Max, sympy.Min)
 # The library would drop or misread these: text, a base, spaced digits, a prime, a power T, a double factorial.
-_MISREAD = re.compile(r"\\text|\d ?_|\d \d|%.|'|\^\{T\}|!!")
+_MISREAD = re.compile(r"\\text|\d ?_|\d \d|%.|'|\^\{T\}|!!|^[-\d. ]*,")
+# a(x + 1) is a product, while f(x + 1) and v(0) are values of functions.
+_TIMES_A_SUM = re.compile(r"(?<!\\)\b(\d*[a-zA-Z]?(?![fguFGP])[a-zA-Z](?:_\{\w+\})?) ?(?=\([^()]*[-+(])")
 
 Point = dict[sympy.Symbol, sympy.Rational]
 
@@ -112,15 +113,18 @@ def _parse(text: str) -> Any:
         return sympy.Rational(*number.value.as_integer_ratio())
     if _MISREAD.search(text):
         raise ValueError(text)
-    if not re.search(r"\\int|\\frac\{d[^{}]*\}\{d", text):
-        text = re.sub(
-            r"(\\[a-zA-Z]+|_\{[^{}]*\})|d(?= ?[a-zA-Z\\])", lambda m: m[1] or "{d}", text
-        )  # not a differential
-    text = re.sub(r"\\gamma(?![a-z_])", "c_{gamma}", text)  # an unknown, not Euler's constant
+    return _Reader(config=ConversionConfig(lowercase_symbols=False)).read(_unambiguous(text))
+
+
+def _unambiguous(text: str) -> str:
+    """`text` respelt wherever the library's reading is not the one that an answer means."""
+    if not re.search(r"\\int|\\frac\{d[^{}]*\}\{d", text):  # so d is an unknown, and not a differential
+        text = re.sub(r"(\\[a-zA-Z]+|_\{[^{}]*\})|d(?= ?[a-zA-Z\\])", lambda match: match[1] or "{d}", text)
+    text = re.sub(r"\\gamma(?![a-z])", r"\\varsigma ", text)  # an unknown, and not Euler's constant
+    text = re.sub(r"E(?=_)", r"\\Upsilon", text)
     text = re.sub(r"([\d.]+) ?°", r"(\\frac{\1\\pi}{180})", text)
     text = re.sub(r"(?<![\d.])(\d+) ?(\\frac\{(\d+)\}\{(\d+)\})", _mixed_number, text)
-    text = re.sub(rf"(?<!\\)\b(\d*[a-zA-Z]?(?![{_FUNCTION_NAMES}])[a-zA-Z](?:_\{{\w+\}})?) ?\(", r"\1\\cdot (", text)
-    return _Reader(config=ConversionConfig(lowercase_symbols=False)).read(text)
+    return _TIMES_A_SUM.sub(r"\1\\cdot ", text)
 
 
 def _mixed_number(match: re.Match[str]) -> str:

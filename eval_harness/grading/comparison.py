@@ -193,7 +193,8 @@ class Comparison:
             return self._in_order(gold.items, answer.items)
         if answer.shape == LIST and all(isinstance(item, Group | Inequality) for item in answer.items):
             return bool(answer.items) and all(self._same(gold, item) for item in answer.items)
-        if "()" in shapes and (_names_differ(gold) or _names_differ(answer)):
+        is_bare_tuple = (gold.shape, answer.shape) == ("()", LIST) and len(gold.items) > 2  # a pair may be an interval
+        if is_bare_tuple or ("()" in shapes and (_names_differ(gold) or _names_differ(answer))):
             return self._in_order(gold.items, answer.items)
         if MATRIX in shapes:
             vectors = _as_vector(gold), _as_vector(answer)

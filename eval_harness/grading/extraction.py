@@ -17,7 +17,7 @@ _OTHER_TAG = re.compile(r"</?(?!su[bp]>)[a-zA-Z]{2}[a-zA-Z _]{0,20}/?>")
 _STATEMENT = re.compile(
     r"nswers?(?:[*_ }]{0,3}[:：=]|(?: to [^\n.:=]{1,60}?)? (?:is|are|(?:would|should|will|must) be)\b"
     r"|[*_ ]{0,3}(?=\n)|(?= [$\\]))|NSWER\**:|答案[是为:：]|Ответ\**:"
-    r"|#### ?(?=(?!\d\. |Step|Final)[^\n]{1,80}$|[-$]?[\d,./]*\d *\n)"
+    r"|#### ?(?=(?!\d\. |Step|Final)[^\n]{1,1000}+$|[-$]?[\d,./]*\d *\n)"
 )
 _DISPLAY = r"\$\$.*?\$\$|\\\[.*?\\\]|\\\(.*?\\\)|\\begin\{.*?\\end\{[a-z*]+\}"
 _LINE = re.compile(rf"(?:[\s:_}}]|\*\*(?=\s))*+((?:{_DISPLAY}|[^\n])+)", re.DOTALL)
@@ -42,8 +42,9 @@ def find_answer(reply: Reply, kind: str) -> str | None:
         return None if reply.cut_off else _closing(text[mark.end if mark else 0 :], kind)
     if reply.cut_off and _is_guess(text, mark.start):
         return None
-    still_thinking = (reply.cut_off or not ends_cleanly(text)) and DOUBT.search(text, mark.end)
-    return None if still_thinking else mark.text
+    declared_final = "final answer" in text[max(0, mark.start - 30) : mark.end].lower()
+    may_be_cut = reply.cut_off or not (declared_final or ends_cleanly(text))
+    return None if may_be_cut and DOUBT.search(text, mark.end) else mark.text
 
 
 def _final_mark(text: str, tagged: Mark | None, kind: str, cut_off: bool) -> Mark | None:
@@ -86,7 +87,8 @@ def _tag_content(content: str, kind: str, working: str) -> str | None:
 
 def _tags_backwards(text: str, cut_off: bool) -> Iterator[Mark]:
     tags = list(_TAG.finditer(text))
-    if tags and not tags[-1][1] and not cut_off and (rest := text[tags[-1].end() :].strip()):
+    rest = text[tags[-1].end() :].strip() if tags and not tags[-1][1] else ""
+    if rest and not cut_off and not _is_broken_off(rest):
         yield Mark(rest, tags[-1].start(), len(text))  # the closing tag was the stop string
     for after, tag in pairwise(reversed(tags)):
         content = text[tag.end() : after.start()].strip()
@@ -96,6 +98,7 @@ def _tags_backwards(text: str, cut_off: bool) -> Iterator[Mark]:
 
 def _statements_backwards(text: str, after: Mark | None, kind: str, cut_off: bool) -> Iterator[Mark]:
     """The answers in the last few statements such as "Answer: 5", "the answer is 5" or "#### 5"."""
+    found = False
     for statement in reversed(deque(_STATEMENT.finditer(text, after.end if after else 0), _LAST_STATEMENTS)):
         if integer := _LONG_INTEGER.fullmatch(text, statement.end()):
             if not cut_off:
@@ -109,11 +112,12 @@ def _statements_backwards(text: str, after: Mark | None, kind: str, cut_off: boo
         if _is_broken_off(sentence) or (cut_off and end >= len(text)):  # "is 12" may have been going to say 125
             continue
         if not prose.is_bare(sentence) and (
-            after or _CONCLUDES_AGAIN.search(text, max(end + _ASIDE, len(text) - _ASIDE))
+            after or found or _CONCLUDES_AGAIN.search(text, max(end + _ASIDE, len(text) - _ASIDE))
         ):
             continue  # a remark about the answer, or about some other answer
         working = text[max(0, statement.start() - _WINDOW) : statement.start()]
         if answer := _read(_OTHER_TAG.sub(" ", line[1] + _continuation(text, line)), kind, working):
+            found = True
             yield Mark(answer, statement.start(), end)
 
 

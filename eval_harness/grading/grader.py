@@ -46,10 +46,10 @@ def grade(
     `reasoning_open` says that the prompt ended inside `<think>`. `verifier` is the import path of a
     `verify(gold, response) -> bool | Grade` that decides in our place. `deadline` is in seconds.
     """
-    if verifier is not None:
-        return _ask_verifier(verifier, gold, response, finish_reason)
-    kind, gold = _read_gold("" if gold is None else str(gold), kind)
     reply = final_reply(response, finish_reason, reasoning_open)
+    if verifier is not None:
+        return _ask_verifier(verifier, gold, response, reply)
+    kind, gold = _read_gold("" if gold is None else str(gold), kind)
     answer = find_answer(reply, kind)
     if answer is None:
         return Grade(None, Verdict.truncated if reply.cut_off else Verdict.no_answer)
@@ -101,13 +101,14 @@ def _compare(gold: str, answer: str, deadline: float) -> Verdict:
     return {True: Verdict.correct, False: Verdict.wrong, None: Verdict.timeout}[same]
 
 
-def _ask_verifier(path: str, gold: str, response: str, finish_reason: str | None) -> Grade:
+def _ask_verifier(path: str, gold: str, response: str, reply: Reply) -> Grade:
+    if reply.cut_off and not reply.text:  # all that it could find is a guess in unfinished reasoning
+        return Grade(None, Verdict.truncated)
     result = load_object(path)(gold, response)
     if isinstance(result, Grade):
         return Grade(result.answer, Verdict(result.verdict))
     if result not in (True, False):  # a score, a string or a forgotten return must not pass for a verdict
         raise UserError(f"the verifier {path} returned {result!r}. It must return True, False or a Grade.")
-    reply = final_reply(response, finish_reason, reasoning_open=False)
     answer = find_answer(reply, "math")
     if result:
         return Grade(answer, Verdict.correct)

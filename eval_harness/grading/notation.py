@@ -15,17 +15,14 @@ _SYMBOLS = str.maketrans({
     "⟨": "(", "⟩": ")", "⌊": r"\lfloor ", "⌋": r"\rfloor ", "⌈": r"\lceil ", "⌉": r"\rceil ", "∠": r"\angle ",
     "\u200b": "", "。": ".",
 })  # fmt: skip
-_TOKEN = r"(\{[^{}]*\}|[\da-zA-Z]|\\[a-zA-Z]+)"
+_TOKEN = r"([\da-zA-Z]|\\pi)"
+_BRACED = r"\{(?:[^{}]|\{(?:[^{}]|\{[^{}]*+\})*+\})*+\}"
 
 Rewrite = tuple[re.Pattern[str], str | Callable[[re.Match[str]], str]]
 
 
 def _rewrites(*rules: tuple[str, str | Callable[[re.Match[str]], str]]) -> list[Rewrite]:
     return [(re.compile(pattern), replacement) for pattern, replacement in rules]
-
-
-def _braced(token: str) -> str:
-    return token if token.startswith("{") else f"{{{token}}}"
 
 
 _UNICODE = _rewrites(
@@ -52,6 +49,7 @@ _SYNONYMS = _rewrites(
     (r"\\[dtc]frac", r"\\frac"),
     (r"\\[dt]binom", r"\\binom"),
     (r"\*\*", "^"),
+    (r"\b(?:np|math)\.", ""),
     (r"\\times|\\ast\b|\*|(?<=\d) x (?=\d)|(?<=\d)x(?=10\^)", r"\\cdot "),
     (r"\\div\b", "/"),
     (r"\\leq?(?:slant)?(?![a-z])|<=", "≤"),
@@ -79,11 +77,13 @@ _SYNONYMS = _rewrites(
     (r"^(?i:all real numbers|all reals)$|\\mathbb ?\{?R\}?", r"(-\\infty,\\infty)"),
 )
 _ARGUMENTS = _rewrites(
-    (rf"\\(frac|binom) ?{_TOKEN} ?{_TOKEN}", lambda match: f"\\{match[1]}{_braced(match[2])}{_braced(match[3])}"),
+    (r"\s+", " "),
+    (rf"(\\frac|\\binom) ?(?:{_TOKEN}|(?=\{{))", lambda match: f"{match[1]}{{{match[2]}}}" if match[2] else match[1]),
+    (rf"((?:\\frac|\\binom){_BRACED}) ?{_TOKEN}", r"\1{\2}"),
     (r"(\\sqrt(?:\[\d+\])?) *(\d+(?:\.\d+)?|[a-zA-Z]|\\pi)", r"\1{\2}"),
     (r"\^ ?(-?\d+(?:\.\d+)?|-?[a-zA-Z])", r"^{\1}"),
     (r"_ ?(\d+|[a-zA-Z])", r"_{\1}"),
-    (r"\s+", " "),
+    (r"_\{\\(?:text\{ ?(\w+) ?\}|(odot|oplus|max|min))\}", r"_{\1\2}"),
 )
 _PARENTHESISED = re.compile(r"(\\sqrt(?:\[\d+\])?|\^) *\(")
 _TOWER = re.compile(r"\^\{([^{}]*)\}((?:\^\{[^{}]*\})+)")

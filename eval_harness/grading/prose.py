@@ -8,8 +8,8 @@ from eval_harness.grading.numerals import NUMBER_WORD, SCALES
 from eval_harness.grading.sentences import MATHS, sentences
 
 _TOKEN = re.compile(
-    rf"(?P<maths>{MATHS}|\\(?:text|mathrm|mbox)[a-z]*\{{[^{{}}]*\}}|\\[a-zA-Z]+)"
-    r"|(?P<word>(?<![\d_^])(?:[^\W\d_²³¹⁰-⁹¼-¾⅐-⅞π]{2,}+(?:['’&][a-zA-Z]+)?+(?!\d*[(^])|[aAI](?= [a-z]{2}| \d)|M&Ms?)"
+    rf"(?P<maths>{MATHS}|\\(?:text|mathrm|mbox)[a-z]* ?\{{[^{{}}]*\}}|\\[a-zA-Z]+)"
+    r"|(?P<word>(?<![\d_^{=+])(?:[^\W\d_²³¹⁰-⁹¼-¾⅐-⅞π]{2,}+(?:['’&][a-zA-Z]+)?+(?!\d*[(^=+}]|(?<=np)\.)|[aAI](?= [a-z]{2}| \d)|M&Ms?)"
     r"|[\u4e00-\u9fff])"
     r"|(?P<bold>(?<!\w)\*\*|\*\*(?![\w(]))|(?P<stop>:(?!\d)|[.!?](?=\s|$)(?<![\d)]!)|\n)|[a-zA-Z]+|.",
     re.DOTALL,
@@ -92,7 +92,7 @@ def stated_value(statement: str, working: str = "") -> str | None:
 
 def _value(sentence: str, working: str) -> str | None:
     sentence = _REMARK.sub("", sentence)
-    if is_bare(sentence):
+    if is_bare(sentence) or re.fullmatch(r"[a-z]{2}|[A-Z]{2,}", sentence):
         return _trim(sentence) or None
     spans = _join_lists(_spans(sentence))
     if not spans:

@@ -46,7 +46,7 @@ _WORD = r"(?<![\\a-zA-Z])(?:(?<= )[a-zA-Z]{3,}+|[ap]\.m\.?|[ckm]m|[km]gs?|m[lL]|
 _UNIT_START = re.compile(rf"%|°|(?:\\mu ?)?{_TEXT}|{_WORD}")
 _UNIT = re.compile(rf"(?:(?:%|°|{_TEXT}|(?<!\\)(?:[^\W\d_]|[.'-])++|\\mu|\\cdot|/){_POWER} ?)++")
 _MODULUS = re.compile(r"(-?\d+) ?(?:\\pmod ?\{?|\((?:\\text\{ ?mod ?\}|mod) ?)(\d+)[})]?")
-_BASE = re.compile(r"\(?([\dA-F.]+)\)? ?(?:_\{(\d+)\}|\(?(?:in )?base (\d+)\)?)")
+_BASE = re.compile(r"[({]?(-?[\dA-F.]+)[)}]? ?(?:_\{(\d+)\}|\(?(?:in )?base (\d+)\)?)")
 
 
 def split_unit(text: str) -> tuple[str, str]:

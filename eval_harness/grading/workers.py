@@ -15,12 +15,15 @@ from contextlib import suppress
 from functools import lru_cache
 from queue import Empty, LifoQueue
 
+import psutil
+
 READY, SAME, DIFFERENT, GAVE_UP = b"R", b"=", b"x", b"?"
 MEMORY_CAP = 1 << 30
 _MOST_WORKERS = 8
 _START_SECONDS = 120
 _PATIENCE = 0.25  # how long a caller waits for a busy worker before it starts another
 _POLL = 0.02
+_TIME_TO_KILL = 0.1
 
 
 class WorkerError(RuntimeError):
@@ -58,15 +61,17 @@ class _Worker:
         return reply
 
     def _watch(self, end: float, answered: threading.Event, killed: threading.Event) -> None:
-        import psutil
+        while not answered.wait(_POLL):
+            if time.monotonic() > end - _TIME_TO_KILL or self.memory() > MEMORY_CAP:
+                killed.set()
+                self.process.kill()
+                return
 
-        with suppress(psutil.NoSuchProcess):
-            while not answered.wait(_POLL):
-                late = time.monotonic() > end - 3 * _POLL  # the kill takes a moment too
-                if late or psutil.Process(self.process.pid).memory_info().rss > MEMORY_CAP:
-                    killed.set()
-                    self.process.kill()
-                    return
+    def memory(self) -> int:
+        try:
+            return psutil.Process(self.process.pid).memory_info().rss
+        except psutil.NoSuchProcess:
+            return 0
 
     def stop(self) -> None:
         self.process.kill()
@@ -90,7 +95,7 @@ class _Pool:
                 seconds = max(deadline - (time.monotonic() - called), deadline / 2)
                 reply = worker.exchange(json.dumps([gold, answer, seconds]).encode() + b"\n", seconds)
             finally:
-                if reply == GAVE_UP:
+                if reply == GAVE_UP or worker.memory() > MEMORY_CAP / 2:  # the parser's cache only grows
                     self._retire(worker)
                 else:
                     self._idle.put(worker)

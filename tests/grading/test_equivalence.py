@@ -67,6 +67,9 @@ x = 5 ¦ 5 ¦ 5 = x ≢ y = 5 ¦ 2x = 10 ¦ 2x = 5 ¦ x^2 = 25
 (-1)^n ¦ \cos(n\pi) ≢ 1 ¦ -1
 2^{n-1} ¦ 2^(n-1) ¦ \frac{2^n}{2} ≢ 2^n - 1
 a d + b ¦ b + da ≢ a + b
+I(0) e^{-t} ¦ \frac{I(0)}{e^t} ≢ I(0) ¦ 0
+\gamma E_{1} + L_{\odot} ¦ L_{\odot} + E_1 \gamma ≢ \gamma E_2 + L_{\odot}
+\frac{\sqrt{6}}2 ¦ \sqrt{1.5} ≢ \sqrt{3}
 y' + y ≢ 2y
 f(x) + 1 ¦ 1 + f(x) ≢ f(y) + 1 ¦ g(x) + 1 ¦ fx + 1
 \text{east} ¦ East ¦ \textbf{east} ≢ seat ¦ west ¦ \text{not east} ¦ \text{east or west} ¦ \text{northeast}
