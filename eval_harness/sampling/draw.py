@@ -1,14 +1,18 @@
 """From logits to tokens, with a stream of random numbers that belongs to each sample."""
 
+import math
+
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.functional import pad
 
 from eval_harness.errors import UserError
 from eval_harness.sampling.settings import SamplingSettings
 
 # The nucleus is usually a handful of tokens, so only the rows that need it are searched further.
 NUCLEUS_WIDTHS = (64, 2048)
+BLOCK = 256
 
 
 def uniforms(seeds: np.ndarray, steps: np.ndarray) -> np.ndarray:
@@ -30,10 +34,22 @@ def draw(logits: Tensor, uniform: np.ndarray, settings: SamplingSettings) -> tup
     if settings.temperature == 0:
         return logits.argmax(-1).tolist(), [0.0] * len(logits)
     weights = token_weights(logits, settings)
-    cumulative = weights.cumsum(-1, dtype=torch.float64)
-    total = cumulative[:, -1:]
-    tokens = torch.searchsorted(cumulative, torch.from_numpy(uniform).to(total)[:, None] * total, right=True)
-    return tokens[:, 0].tolist(), (weights.gather(-1, tokens) / total).log()[:, 0].tolist()
+    # First a block of the vocabulary, then a token in it: a running sum over all tokens would cost far more.
+    blocks = weights.unflatten(-1, (-1, math.gcd(weights.shape[-1], BLOCK)))
+    rows, block_weights = torch.arange(len(logits)), blocks.sum(-1)
+    block, within = _pick(block_weights, torch.from_numpy(uniform))
+    place, _ = _pick(blocks[rows, block], within)
+    probabilities = blocks[rows, block, place] / block_weights.sum(-1)
+    return (block * blocks.shape[-1] + place).tolist(), probabilities.log().tolist()
+
+
+def _pick(weights: Tensor, uniform: Tensor) -> tuple[Tensor, Tensor]:
+    """Invert each row's distribution function. Also gives the place within the pick, which is uniform again."""
+    edges = pad(weights.cpu().cumsum(-1, dtype=torch.float64), (1, 0))
+    target = uniform[:, None] * edges[:, -1:]
+    above = torch.searchsorted(edges, target, right=True)
+    low, high = edges.gather(-1, above - 1), edges.gather(-1, above)
+    return above[:, 0] - 1, ((target - low) / (high - low))[:, 0].clamp(max=1 - 2.0**-53)
 
 
 def token_weights(logits: Tensor, settings: SamplingSettings) -> Tensor:

@@ -10,6 +10,7 @@ from eval_harness.errors import UserError, require
 from eval_harness.sampling import tokenization
 from eval_harness.sampling.backend import Backend, Completion, NextRequest
 from eval_harness.sampling.checkpoint import Checkpoint, loading
+from eval_harness.sampling.cpu_linear import pack_linears
 from eval_harness.sampling.decoder import Decoder, TokenRequest
 from eval_harness.sampling.settings import BackendSettings, Prompt, SamplingSettings
 
@@ -24,6 +25,9 @@ class TransformersBackend(Backend):
         self.decoder = Decoder(
             _load_model(checkpoint), checkpoint.eos_token_ids, checkpoint.tokenizer, concurrency=settings.concurrency
         )
+        # Other architectures, and PEFT's unmerged layers, may read a layer's weight themselves.
+        if self.decoder.paged and not checkpoint.adapter:
+            pack_linears(self.decoder.model, self.decoder.concurrency)
 
     def stream(self, next_request: NextRequest, settings: SamplingSettings) -> Iterator[Completion]:
         def next_token_request() -> TokenRequest | None:
