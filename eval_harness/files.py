@@ -217,9 +217,16 @@ def _read_parquet(path: Path) -> Iterator[Row]:
     with _open(path, "rb") as file:
         try:
             batches = parquet.ParquetFile(file, buffer_size=2**20, pre_buffer=False).iter_batches(batch_size=64)
-            yield from _numbered(path, chain.from_iterable(batch.to_pylist() for batch in batches))
+            yield from _numbered(path, chain.from_iterable(map(_records, batches)))
         except ArrowInvalid as error:
             raise UserError(f"{path}: not valid Parquet ({error}). Check that it was saved in full.") from error
+
+
+def _records(batch: Any) -> list[dict[str, Any]]:
+    for position, field in enumerate(batch.schema):
+        if field.type == "float32":  # Widened directly, 0.1 would read as 0.10000000149011612.
+            batch = batch.set_column(position, field.name, batch[position].cast("string").cast("float64"))
+    return batch.to_pylist()
 
 
 _READERS: dict[str, Callable[[Path], Iterator[Row]]] = {

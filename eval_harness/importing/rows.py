@@ -47,20 +47,27 @@ class SampleRow:
         texts = self._logged_texts() if self.from_lm_eval else self._plain_texts()
         if not texts:
             raise UserError(f"{self.source.where}: the list of responses is empty. Fill it in or remove the row.")
-        responses = []
-        reasons = self._per_sample(len(texts), "finish_reason", "finish_reasons")
-        for text, tokens, reason in zip(texts, self._per_sample(len(texts), *_TOKENS), reasons, strict=True):
-            reason = reason.strip().lower() or None if isinstance(reason, str) else None
-            if reason in _FAILED:
-                raise UserError(
-                    f"{self.source.where}: finish_reason {reason!r} marks a failed request, which must not be scored "
-                    "as a wrong answer. Sample it again or remove it."
-                )
-            count = re.fullmatch(r"\s*(\d+)(\.0)?\s*", str(tokens))
-            responses.append(
-                Response(as_text(text, f"{self.source.where}: a response"), count and int(count[1]), reason)
+        counts = map(self._token_count, self._per_sample(len(texts), *_TOKENS))
+        reasons = map(self._finish_reason, self._per_sample(len(texts), "finish_reason", "finish_reasons"))
+        texts = [as_text(text, f"{self.source.where}: a response") for text in texts]
+        return list(map(Response, texts, counts, reasons))
+
+    def _token_count(self, value: Any) -> int | None:
+        if isinstance(value, list):  # The tokens themselves.
+            return len(value)
+        text = _optional(value)
+        if text and not text.removesuffix(".0").isdecimal():
+            raise UserError(f"{self.source.where}: {text!r} is not a count of tokens. Write it in digits alone.")
+        return int(float(text)) if text else None
+
+    def _finish_reason(self, value: Any) -> str | None:
+        reason = _optional(value.get("type") if isinstance(value, dict) else value)  # SGLang gives an object.
+        if reason in _FAILED:
+            raise UserError(
+                f"{self.source.where}: finish_reason {reason!r} marks a failed request, which must not be scored "
+                "as a wrong answer. Sample it again or remove it."
             )
-        return responses
+        return reason
 
     def _plain_problem(self, file: Path) -> Problem:
         row = self.source
@@ -111,6 +118,11 @@ class SampleRow:
         raise UserError(
             f"{self.source.where}: {self.source.column(*names)!r} must list one value for each of {count} responses."
         )
+
+
+def _optional(value: Any) -> str | None:
+    text = str(value).strip().lower()
+    return None if text in ("", "none", "nan") else text
 
 
 def read_sample_rows(file: Path) -> Iterator[SampleRow]:

@@ -34,7 +34,7 @@ def checked_kwargs(
     kwargs = dict(normalize_gen_kwargs(given, default_max_gen_toks=metadata.get("max_gen_toks") or 0))
     if metadata["n"] > 1:
         _require_independent_samples(kwargs, lm)
-    _require_whole_reasoning(lm)
+    _require_whole_reasoning(lm, prompts[0])
     # lm-eval cuts a stop string off, and an answer must keep its closing tag.
     until = dict.fromkeys([*kwargs["until"], *(text for text in stop if not text.startswith("</"))])
     return kwargs | {"until": list(until), "max_gen_toks": _budget(kwargs["max_gen_toks"], prompts, lm)}
@@ -63,11 +63,12 @@ def _require_independent_samples(kwargs: Mapping[str, Any], lm: LM | None) -> No
         raise UserError("vLLM's replicas share one seed. Remove data_parallel_size, or use sage-eval run --workers.")
 
 
-def _require_whole_reasoning(lm: Any) -> None:
+def _require_whole_reasoning(lm: Any, prompt: Any) -> None:
     """Without `</think>`, the grader cannot tell an answer from a guess made on the way to it."""
     if getattr(lm, "think_end_token", None):
         raise UserError("think_end_token deletes the reasoning, which the grader needs. Remove it from --model_args.")
-    if hasattr(lm, "tok_decode") and not lm.tok_decode(lm.tok_encode("</think>")):
+    reasons = hasattr(lm, "tok_decode") and "think>" in f"{prompt}{getattr(lm.tokenizer, 'chat_template', '')}"
+    if reasons and not lm.tok_decode(lm.tok_encode("</think>")):
         raise UserError("this backend drops </think>, a special token of this model. Use vllm, or sage-eval run.")
 
 

@@ -1,43 +1,29 @@
 """The lm-eval task behind every benchmark: n samples a problem in, the pass@k curve out."""
 
-from collections import Counter
 from collections.abc import Callable
+from contextlib import redirect_stderr
 from dataclasses import asdict
+from io import StringIO
 from typing import Any
 
 import datasets
 from lm_eval.api.task import ConfigurableTask
-from pydantic import BaseModel, Field, ValidationError
 
 from eval_harness.errors import UserError
 from eval_harness.grading import Verdict, grade
 from eval_harness.sampling.settings import Prompt, SamplingSettings
 from eval_harness.stats.pass_at_k import pass_at_k
 from eval_harness.tasks import stock_backends
-from eval_harness.tasks.catalog import BENCHMARKS, LM_EVAL_PREFIX, load_benchmark
+from eval_harness.tasks.options import TaskOptions
 from eval_harness.tasks.problems import Problem, check_gradable
 from eval_harness.tasks.prompts import Preset, default_preset, get_preset
 
 
-class TaskOptions(BaseModel):
-    """What `lm_eval --metadata` may set. lm-eval mixes the model's arguments in, so other keys are let pass."""
-
-    n: int = Field(8, ge=1)
-    prompt: str | None = None
-    verifier: str | None = None
-    files: dict[str, str | list[str]] = {}
-    allow_copies: bool = False
-
-
 class PassAtKTask(ConfigurableTask):
     def __init__(self, config: dict[str, Any], problems: list[Problem] | None = None) -> None:
-        try:
-            self.options = TaskOptions.model_validate(config["metadata"])
-        except ValidationError as error:
-            first = error.errors()[0]
-            raise UserError(f"the task setting {first['loc'][0]} is {first['input']!r}. {first['msg']}.") from error
+        self.options = TaskOptions.from_metadata(config["metadata"])
         n = self.options.n
-        self.problems = self._load(config["task"].removeprefix(LM_EVAL_PREFIX)) if problems is None else problems
+        self.problems = problems or self.options.problems(config["task"])
         self.preset = self._preset(chat=False)
         self.ks = sorted({n, *(2**power for power in range(n.bit_length()))})
         self.reasoning_open = False
@@ -61,7 +47,8 @@ class PassAtKTask(ConfigurableTask):
 
     def prompts(self) -> list[Prompt]:
         """The prompt of each problem, before any chat template."""
-        super().build_all_requests()
+        with redirect_stderr(StringIO()):  # lm-eval's progress bar has no switch.
+            super().build_all_requests()
         return [instance.args[0] for instance in self.instances]
 
     def download(self, *_: Any, **__: Any) -> None:
@@ -103,10 +90,10 @@ class PassAtKTask(ConfigurableTask):
             instance.arguments = (instance.args[0], dict(self.config.generation_kwargs))
 
     def apply_filters(self) -> None:
-        counts = (count for instance in self.instances for count in Counter(instance.resps).values())
-        if 1 not in counts and self.options.n > 1 and not self.options.allow_copies:
+        varied = any(len(set(instance.resps)) > 1 for instance in self.instances)
+        if not varied and self.options.n > 1 and not self.options.allow_copies:
             raise UserError(
-                f"every sample of {self.config.task} is a copy of another, so the backend is not sampling "
+                f"each problem of {self.config.task} got one text, repeated, so the backend is not sampling "
                 'independently. Check its seed and cache. If the model really is that sure, add "allow_copies": true '
                 "to --metadata."
             )
@@ -128,10 +115,3 @@ class PassAtKTask(ConfigurableTask):
 
     def _preset(self, chat: bool) -> Preset:
         return get_preset(self.options.prompt or default_preset(chat))
-
-    def _load(self, name: str) -> list[Problem]:
-        files = {key.removeprefix(LM_EVAL_PREFIX): value for key, value in self.options.files.items()}
-        if name not in files and name not in BENCHMARKS:
-            raise UserError(f"""name the file of problems: --metadata '{{"files": {{"{name}": "FILE"}}}}'""")
-        own = files.get(name, [])
-        return load_benchmark(name, [own] if isinstance(own, str) else own)
