@@ -41,4 +41,4 @@ def command(file: Path, out: Path, taxonomy: Path | None, evidence: bool, judge:
     width = max(map(len, classifier.taxonomy.names))
     for name in classifier.taxonomy.names:
         click.echo(f"{name:<{width}} {tally.patterns[name]:>9,} {tally.patterns[name] / tally.rows:>7.1%}")
-    click.echo(f"{tally.rows:,} rows. Wrote {out}.")
+    click.echo(f"Wrote {out}. Rows: {tally.rows:,}.")

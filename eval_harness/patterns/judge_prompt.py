@@ -26,7 +26,7 @@ excerpt does not show it. Most excerpts show few patterns. Judge by what the wri
 {excerpt}
 </excerpt>
 
-Reply with one JSON object and nothing else, with every key of this one: {empty}"""
+Reply with one JSON object and nothing else, in this form: {{{form}}}"""
 
 
 def chunks(text: str, size: int) -> Iterator[list[Span]]:
@@ -48,7 +48,8 @@ def question(taxonomy: Taxonomy, sentences: Sequence[str]) -> str:
         definitions="\n".join(f"- {pattern.name}: {pattern.definition}" for pattern in taxonomy.patterns),
         most=CITATIONS_A_PATTERN,
         excerpt="\n".join(f"[{number}] {sentence}" for number, sentence in enumerate(sentences, 1)),
-        empty=json.dumps({name: [] for name in taxonomy.names}),
+        # Not valid JSON, so that a weak model's copy of it cannot pass for a finding.
+        form=", ".join(f'"{name}": [sentence numbers]' for name in taxonomy.names),
     )
 
 

@@ -34,6 +34,7 @@ class RuleClassifier(Classifier):
         self._automaton.Compile()
 
     def classify(self, text: str) -> list[Hit]:
+        text = text.replace("\u00a0", " ").replace("\u202f", " ")  # no-break spaces, which some models write
         spans = sentence_spans(text)
         matching: dict[str, list[int]] = defaultdict(list)  # expression -> its sentences, in order
         for sentence, (start, end) in enumerate(spans):

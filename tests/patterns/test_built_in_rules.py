@@ -47,9 +47,10 @@ NOT_SHOWN = [
 ]
 
 
+@pytest.mark.parametrize("space", [" ", "\u00a0", "\u202f"])
 @pytest.mark.parametrize(("pattern", "marked"), SHOWN)
-def test_a_pattern_is_found_with_its_evidence(pattern, marked):
-    before, evidence, after = marked.split("|")
+def test_a_pattern_is_found_with_its_evidence(pattern, marked, space):
+    before, evidence, after = marked.replace(" ", space).split("|")
     hits = [hit for hit in CLASSIFIER.classify(before + evidence + after) if hit.pattern == pattern]
     assert hits[:1] == [(pattern, len(before), len(before + evidence))]
 

@@ -101,6 +101,11 @@ def test_an_unusable_reply_is_an_error_and_the_usable_ones_are_kept(ask, unusabl
     assert len(ask.bodies) == 1
 
 
+def test_a_copy_of_the_requested_form_is_no_answer(ask):
+    with pytest.raises(UserError, match="no usable reply"):
+        ask(["I guess."], lambda body: prompt_text(body).splitlines()[-1])
+
+
 def test_a_second_attempt_samples_and_may_reason_first(ask):
     def respond(body):
         return f"<think>{{}}</think>```json\n{cite(body)}\n```" if body["temperature"] else "Hm."
