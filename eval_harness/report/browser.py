@@ -18,7 +18,7 @@ from eval_harness.store import Run
 MOST_PROBLEMS = 300
 EXAMPLES_A_PATTERN = 3
 SAMPLE_CHARACTERS = 6_000
-PAGE_CHARACTERS = 600_000  # rendering formulas takes most of a page's time and size
+PAGE_CHARACTERS = 500_000  # rendering formulas takes most of a page's time and size
 _FRAME_CHARACTERS = 100  # what a sample costs even if it is empty
 
 

@@ -86,7 +86,7 @@ def _choose_ks(runs: list[Draws], ks: Sequence[int] | None, headline_k: int | No
 
 
 def _choose_budgets(runs: list[Draws]) -> tuple[str, list[int]]:
-    """The unit of length that every run knows, and two budgets an octave from the shortest success to the longest sample."""
+    """A unit that every run knows, and two budgets an octave from the shortest success to the longest sample."""
     unit = "tokens" if all(draws.samples["tokens"].notna().all() for draws in runs) else "characters"
     samples = pd.concat(draws.samples[[unit, "correct"]] for draws in runs)
     lengths = samples[unit].clip(lower=1)

@@ -84,7 +84,7 @@ class Draws:
     def _refuse_if_unfinished(self) -> None:
         if self.samples.empty:
             raise UserError(f"{self.run.path} has no samples to report on yet. Run its command again to finish it.")
-        counts = self.counts.reindex(list(self.problems), fill_value=0)
+        counts = self.counts.astype(int).reindex(list(self.problems), fill_value=0)
         needed = self.planned or counts["last"] + 1
         short = counts[(counts["stopped"] == 0) & (counts["draws"] < needed)]
         if short.empty:

@@ -98,7 +98,10 @@ def patterns(results: Results, benchmark: str) -> Grid:
         (label, [_cell(results, run, benchmark, _Column("", prefix + metric)) for _, run, prefix in columns])
         for label, metric in lines
     ]
-    return _grid(results, benchmark, "Samples with each pattern, %", [title for title, *_ in columns], rows)
+    title = "Samples with each pattern, %"
+    if results.pattern_samples < max(draws.n for draws in results.lineup.draws(benchmark)):
+        title += f" of the first {results.pattern_samples} a problem"
+    return _grid(results, benchmark, title, [title for title, *_ in columns], rows)
 
 
 def pattern_accuracy(results: Results, benchmark: str) -> Grid:

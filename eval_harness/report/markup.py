@@ -21,6 +21,7 @@ _FORMULA = re.compile(
     r"|(?P<box>\\boxed\{(?:[^{}\n]|\{[^{}\n]{0,100}\}){1,200}\})"
 )
 _DEFINES_MACRO = re.compile(r"\\(?:(?:re)?new(?:command|environment)|[gex]?def|let|DeclareMathOperator)(?![a-zA-Z])")
+_ENTITY = re.compile(r"&#x[0-9A-Fa-f]+;")  # how the converter spells symbols
 _TAGS = {"math", "menclose", "mfrac", "mi", "mn", "mo", "mover", "mpadded", "mphantom", "mroot", "mrow", "mspace"}
 _TAGS |= {"msqrt", "mstyle", "msub", "msubsup", "msup", "mtable", "mtd", "mtext", "mtr", "munder", "munderover"}
 _ATTRIBUTES = {"accent", "columnalign", "display", "displaystyle", "fence", "form", "linethickness", "mathvariant"}
@@ -92,5 +93,5 @@ def _serialise(element: Element) -> str:
     """The converter passes on links, styles and raw tags. Only known layout survives here."""
     tag = element.tag if element.tag in _TAGS else "mrow"
     attributes = "".join(f' {name}="{html.escape(value)}"' for name, value in element.items() if name in _ATTRIBUTES)
-    text = html.escape(re.sub(r"&#x[0-9A-Fa-f]+;", lambda entity: html.unescape(entity[0]), element.text or ""))
+    text = html.escape(_ENTITY.sub(lambda entity: html.unescape(entity[0]), element.text or ""))
     return f"<{tag}{attributes}>{text}{''.join(map(_serialise, element))}</{tag}>"

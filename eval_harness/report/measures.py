@@ -11,7 +11,7 @@ from eval_harness.report.draws import Draws
 from eval_harness.report.votes import answer_classes
 from eval_harness.stats.diversity import answer_diversity
 from eval_harness.stats.intervals import SHARE, Bounds, Floats
-from eval_harness.stats.majority import majority_at_k
+from eval_harness.stats.majority import NO_VOTE, majority_at_k
 from eval_harness.stats.pass_at_k import pass_curves
 
 COVER_THRESHOLDS = (0.2, 0.5, 0.8)
@@ -68,10 +68,10 @@ def vote_measures(draws: Draws, n: int, ks: Sequence[int]) -> dict[str, Measure]
     samples = draws.samples[draws.samples["index"] < n]
     correct = samples["correct"].to_numpy().reshape(-1, n)
     measures = {f"cover@{tau}": Measure(column(correct.mean(axis=1) >= tau), [n]) for tau in COVER_THRESHOLDS}
-    # A verifier may pass a sample without saying what its answer was. Then there is nothing to vote on.
-    if samples["answer"][samples["correct"]].isna().any():
-        return measures
     votes = answer_classes(samples, n, built_in_grader=draws.run.manifest.verifier is None)
+    # A verifier may judge more than the answer that was extracted. Then a vote on those answers means nothing.
+    if any(np.isin(row[right], [NO_VOTE, *row[~right]]).any() for row, right in zip(votes, correct, strict=True)):
+        return measures
     distinct, entropy = zip(*map(answer_diversity, votes), strict=True)
     voters = sorted({k for k in ks if 1 < k < n} | {n})
     return measures | {

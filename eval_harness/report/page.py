@@ -32,7 +32,7 @@ def render_page(results: Results) -> str:
         problems={name: table.to_dict("records") for name, table in problems.groupby("run")},
         cards=shown,
         anchors={card.key: f"problem-{number}" for number, card in enumerate(shown)},
-        rare_possible=results.table_ks[-1] >= RARE_OUT_OF or problems["rare"].any(),
+        rare_possible=problems["samples"].max() >= RARE_OUT_OF,
         most_listed=MOST_LISTED,
         style=Markup(style),
         script=Markup(script),

@@ -32,9 +32,8 @@ class Report:
     def table(self) -> pd.DataFrame:
         """Every estimate: run, benchmark, metric, k, value, low, high. Shares run from 0 to 1."""
         table = self.results.estimates
-        return table[~table["metric"].str.endswith("pass@k") | table["k"].isin(self.results.table_ks)].reset_index(
-            drop=True
-        )
+        unasked = table["metric"].str.endswith("pass@k") & ~table["k"].isin(self.results.table_ks)
+        return table[~unasked].reset_index(drop=True)
 
     def problems(self) -> pd.DataFrame:
         """A row for each run and problem: run, benchmark, problem_id, samples, correct, change, rare."""

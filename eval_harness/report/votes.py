@@ -1,6 +1,5 @@
 """Classes of equivalent answers, for majority votes and answer diversity."""
 
-from functools import lru_cache
 from itertools import combinations
 
 import numpy as np
@@ -8,10 +7,10 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from eval_harness.grading import answer_key, equivalent
+from eval_harness.grading.comparison import without_algebra
 from eval_harness.stats.majority import NO_VOTE
 
-RIVALS = 4  # how many of a problem's commonest wrong answers are compared in full; all pairs would take minutes
-DEADLINE = 1.0
+RIVALS = 4  # how many of a problem's commonest wrong answers are compared in pairs; all pairs would take minutes
 
 
 def answer_classes(samples: pd.DataFrame, n: int, built_in_grader: bool) -> NDArray[np.int64]:
@@ -31,13 +30,13 @@ def answer_classes(samples: pd.DataFrame, n: int, built_in_grader: bool) -> NDAr
         problem[right] = len(classes)
         wrong = ~right & (problem != NO_VOTE)
         labels, first, counts = np.unique(problem[wrong], return_index=True, return_counts=True)
-        for one, other in combinations(np.argsort(-counts, kind="stable")[:RIVALS], 2):
-            if _equivalent(*texts[spelt[wrong][first[[one, other]]]]):
+        rivals = np.argsort(-counts, kind="stable")[:RIVALS]
+        # Algebra is slow, so it is kept for where pooling wrong answers could take the vote from the correct one.
+        decisive = counts.max(initial=0) <= right.sum() <= counts[rivals].sum()
+        same = equivalent if decisive else without_algebra
+        examples = texts[spelt[wrong][first]]
+        for one, other in combinations(rivals, 2):
+            if same(examples[one], examples[other]):
                 problem[problem == labels[other]] = labels[one]
                 labels[other] = labels[one]
     return votes
-
-
-@lru_cache(maxsize=16384)
-def _equivalent(one: str, other: str) -> bool:
-    return equivalent(one, other, deadline=DEADLINE)

@@ -31,8 +31,8 @@ def mean_interval(values: ArrayLike, bounds: Bounds | None = SHARE, weights: Arr
     """The mean over problems, leaving out NaNs, with a t interval.
 
     Thirty problems that all agree have no variance, yet the next may differ. So the interval of a bounded score
-    also counts one imagined problem at each bound. On 0/1 scores that is Laplace's rule, and on their paired
-    differences it is Bonett and Price's interval. The value itself is the plain mean.
+    also counts imagined problems at each bound: two for a share, and one for a difference. On 0/1 scores those are
+    the intervals of Agresti and Coull, and of Bonett and Price. The value itself is the plain mean.
     """
     values = np.asarray(values, dtype=float)
     weights = np.where(np.isnan(values), 0.0, weights)
@@ -46,9 +46,11 @@ def mean_interval(values: ArrayLike, bounds: Bounds | None = SHARE, weights: Arr
         if bounds is None:
             margin = quantile * np.sqrt(squares / (size - 1) / size)
             return Estimate(mean, mean - margin, mean + margin)
-    centre = (size * mean + sum(bounds)) / (size + 2)
-    squares += size * (mean - centre) ** 2 + sum((bound - centre) ** 2 for bound in bounds)
-    margin = quantile * np.sqrt(squares) / (size + 2)
+    imagined = 2 if bounds == SHARE else 1
+    total = size + 2 * imagined
+    centre = (size * mean + imagined * sum(bounds)) / total
+    squares += size * (mean - centre) ** 2 + imagined * sum((bound - centre) ** 2 for bound in bounds)
+    margin = quantile * np.sqrt(squares) / total
     return Estimate(mean, np.clip(centre - margin, *bounds), np.clip(centre + margin, *bounds))
 
 
