@@ -19,8 +19,9 @@ _DIGITS = 100  # to which irrational values must agree
 _INTEGER_NAMES = "kmnN"
 _BINDERS = (sympy.Sum, sympy.Product, sympy.Integral, sympy.Derivative, sympy.Limit)
 _STEPS = (sympy.floor, sympy.ceiling, sympy.Mod, sympy.Abs, sympy.Max, sympy.Min)
-# The library would drop or misread these: text, a base, spaced digits, a prime, a power T, a double factorial.
-_MISREAD = re.compile(r"\\text|\d ?_|\d \d|%.|'|\^\{T\}|!!|^[-\d. ]*,")
+# The library would drop or misread these: text, a base, spaced digits, a prime, a power T, a double factorial,
+# a list. It takes seconds to refuse a run of open brackets.
+_MISREAD = re.compile(r"\\text|\d ?_|\d \d|%.|'|\^\{T\}|!!|^[-\d. ]*,|(?:[({\[] ?){12}")
 # a(x + 1) is a product, while f(x + 1) and v(0) are values of functions.
 _TIMES_A_SUM = re.compile(r"(?<!\\)\b(\d*[a-zA-Z]?(?![fguFGP])[a-zA-Z](?:_\{\w+\})?) ?(?=\([^()]*[-+(])")
 

@@ -29,7 +29,7 @@ LONGEST_FORMULA = 1000  # characters; longer answers are compared as text, or as
 _MOST_ITEMS = 40  # longer lists go to a worker, as matching them in any order is quadratic
 _WORDS = re.compile(r"[A-Z]{2}|(?=.*[^\W\d_]{3})(?:[^\W\d_]|[ ']|-(?=[^\W\d_]{3}))++")
 _DECIMAL_COMMA = re.compile(r"\$?-?(?:\d+,\d\d|0,\d{3,})\$?")  # 1,5 is too like a list, and 1,500 is fifteen hundred
-_LETTER_UNIT = re.compile(r"(?: |(?<=\d{3})|(?<=\.\d)|(?<=\.\d\d))[mgshL](?:\^\{[23]\}|/[sh])?$")
+_LETTER_UNIT = re.compile(r"(?: |(?<=\d{3})|(?<=\.\d)|(?<=\.\d\d))[mgshL](?:/[sh])?(?:\^\{[23]\})?$")
 _OPTION_LETTER = re.compile(r"^(?:\\text\{ ?\([A-E]\) ?\} ?|\([A-E]\) |[A-E][.:)] )(?=-?\d|\\frac|\\sqrt)")  # (D) 8
 _INTEGER = re.compile(r"\+?(-?)0*+(\d++)")
 
@@ -106,6 +106,8 @@ class Comparison:
             answer = answer.replace(",", ".")
         elif _DECIMAL_COMMA.fullmatch(gold) and "." in answer:
             gold = gold.replace(",", ".")
+        if re.fullmatch(r"-?\d*\.\d*[1-9]\d*", gold):  # a decimal was asked for, so in "π ≈ 3.14" it is the answer
+            answer = re.split(r"≈|\\approx", answer)[-1]
         return self._same(_read(gold), _read(answer))
 
     def _same(self, gold: Value, answer: Value) -> bool:

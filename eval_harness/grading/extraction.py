@@ -15,14 +15,16 @@ _LAST_STATEMENTS = 4
 _TAG = re.compile(r"(?:< ?(/?) ?|\n)(?i:answer|solution) ?>")
 _OTHER_TAG = re.compile(r"</?(?!su[bp]>)[a-zA-Z]{2}[a-zA-Z _]{0,20}/?>")
 _STATEMENT = re.compile(
-    r"nswers?(?:[*_ }]{0,3}[:：=]|(?: to [^\n.:=]{1,60}?)? (?:is|are|(?:would|should|will|must) be)\b"
+    r"nswers?(?:[*_ }\"]{0,3}[:：=]|(?: to [^\n.:=]{1,60}?)? (?:is|are|(?:would|should|will|must) be)\b"
     r"|[*_ ]{0,3}(?=\n)|(?= [$\\]))|NSWER\**:|答案[是为:：]|Ответ\**:"
     r"|#### ?(?=(?!\d\. |Step|Final)[^\n]{1,1000}+$|[-$]?[\d,./]*\d *\n)"
 )
 _DISPLAY = r"\$\$.*?\$\$|\\\[.*?\\\]|\\\(.*?\\\)|\\begin\{.*?\\end\{[a-z*]+\}"
 _LINE = re.compile(rf"(?:[\s:_}}]|\*\*(?=\s))*+((?:{_DISPLAY}|[^\n])+)", re.DOTALL)
 _MORE_ITEMS = re.compile(r"(?:\n ?(?:[-*•] |\(?\d[.)] |[Oo]r\b)[^\n]+)*")
-_GUESS = re.compile(r"\b(?:if|whether|suppose|assume|maybe|perhaps|wrong|incorrect)\b[^.,\n]*$", re.IGNORECASE)
+_GUESS = re.compile(
+    r"\b(?:if|whether|suppose|assume|maybe|perhaps|wrong|incorrect|(?:not|don't) think)\b[^.,\n]*$", re.IGNORECASE
+)
 _ASIDE = 200
 _CONCLUDES_AGAIN = re.compile(r"\b(?:So|Thus|Therefore|Hence),[^\n]*\d[^\n]*$")
 _LONG_INTEGER = re.compile(r"[\s:$]*+(-?\d{1000,}+)[\s.$]*+")

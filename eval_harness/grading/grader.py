@@ -76,7 +76,7 @@ def _read_gold(gold: str, kind: str) -> tuple[str, str]:
     bare = _unwrapped(gold)
     if not bare:
         raise UserError("the gold answer is empty. Give every problem an answer.")
-    if kind == "auto":
+    if kind == "auto" or (kind == "math" and len(bare) > 1):  # maths sets have words and choices among their answers
         kind = categories.kind_of(bare)
     if kind not in categories.READERS:
         return kind, bare

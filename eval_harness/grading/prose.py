@@ -9,14 +9,33 @@ from eval_harness.grading.sentences import MATHS, sentences
 
 _TOKEN = re.compile(
     rf"(?P<maths>{MATHS}|\\(?:text|mathrm|mbox)[a-z]* ?\{{[^{{}}]*\}}|\\[a-zA-Z]+)"
-    r"|(?P<word>(?<![\d_^{=+])(?:[^\W\d_²³¹⁰-⁹¼-¾⅐-⅞π]{2,}+(?:['’&][a-zA-Z]+)?+(?!\d*[(^=+}]|(?<=np)\.)|[aAI](?= [a-z]{2}| \d)|M&Ms?)"
+    r"|(?P<word>(?<![\d_^{=+])(?:[^\W\d_²³¹⁰-⁹¼-¾⅐-⅞π]{2,}+(?:['’&][a-zA-Z]+)?+"
+    r"(?!\d*[(^=+}]|(?<=np)\.)|[aAI](?= [a-z]{2}| \d)|M&Ms?)"
     r"|[\u4e00-\u9fff])"
     r"|(?P<bold>(?<!\w)\*\*|\*\*(?![\w(]))|(?P<stop>:(?!\d)|[.!?](?=\s|$)(?<![\d)]!)|\n)|[a-zA-Z]+|.",
     re.DOTALL,
 )
 _MATHS_WORDS = {*FUNCTION_NAMES, *SCALES, "pi", "inf", "infinity", "percent", "squared", "cubed", "factorial"}
-_REMARK = re.compile(r" \((?!or\b|maybe\b)(?=[^()]*[a-zA-Z]{2})(?![^()]*(?:[\\/^]|sqrt|pi\b|inf))[^()]{1,200}\)")
+_REMARK = re.compile(
+    r" \((?!or\b|maybe\b)(?=[^()]*(?:[a-zA-Z]{2}|[%≈]))(?![^()]*(?:[\\/^]|sqrt|pi\b|inf))[^()]{1,200}\)"
+)
+_IN_WORDS = re.compile(rf"(?:.* (?:is|are) )?({NUMBER_WORD}(?: [a-z]+){{0,3}})", re.IGNORECASE)
 _CALCULATED = re.compile(r"(?:=|≈|\\approx)[ *\\$]*+(-?[\d,.]*\d)(?![\d,.]*+ ?[-+*/×^\d])")
+# Arithmetic in words, so that "5 and a half" is not read as 5.
+_SPOKEN = [
+    (re.compile(pattern), replacement)
+    for pattern, replacement in (
+        (r"\b(?:negative|minus) (?=\$?\d)", "-"),
+        (r"(?<=\d) plus ", " + "),
+        (r"(?<=\d) (?:times|multiplied by) (?=\d)", " * "),
+        (r"(?<=\d) (?:divided by (?=\d)|(?:over|out of) (?=\d+\W*$))", "/"),
+        (r"(?<=\d) and a half\b", " 1/2"),
+        (r"\btwice (?=\d)", "2 * "),
+        (r"\bhalf of (?=\d)", "0.5 * "),
+        (r"\bsquare root of (?=\d)", "√"),
+    )
+]
+_LARGER_UNITS = {"hour", "hours", "minute", "minutes", "foot", "feet"}
 
 _COPULAS = {"is", "are", "was", "were", "be", "equals", "equal", ":", "get", "gives", "it's", "totals"}
 _FILLERS = {"approximately", "about", "exactly", "around", "roughly", "indeed", "still", "only", "just", "simply"}
@@ -25,7 +44,7 @@ _CONTEXT = {"in", "for", "after", "over", "on", "of", "the", "all", "each", "eve
             "last", "next", "a", "an", "base", "step", "day", "year", "modulo", "mod", "to", "where", "and", "that",
             "remaining"}  # fmt: skip
 _BOUNDS = (("least",), ("most",), ("between",), ("more", "than"), ("less", "than"), ("greater", "than"))
-_ALTERNATIVES = {"or", "maybe", "perhaps", "possibly"}
+_ALTERNATIVES = {"or", "maybe", "perhaps", "possibly", "could", "might"}
 _REASONS = {"because", "since", "which", "as", "when", "where", "if", "given", "assuming", "while"}
 
 
@@ -52,7 +71,7 @@ class _Span(NamedTuple):
     def is_denied(self) -> bool:
         """As in "is not 5", and in "is at least 5", though not in "needs at least 5"."""
         words = tuple(word for word in self.before if word != "at")
-        return not {"not", "isn't", "never"}.isdisjoint(words[-3:]) or any(
+        return not {"not", "isn't", "cannot", "can't", "never"}.isdisjoint(words[-3:]) or any(
             words[-len(bound) :] == bound and _COPULAS.issuperset(words[-len(bound) - 1 : -len(bound)])
             for bound in _BOUNDS
         )
@@ -92,17 +111,23 @@ def stated_value(statement: str, working: str = "") -> str | None:
 
 def _value(sentence: str, working: str) -> str | None:
     sentence = _REMARK.sub("", sentence)
+    for pattern, replacement in _SPOKEN:
+        sentence = pattern.sub(replacement, sentence)
     if is_bare(sentence) or re.fullmatch(r"[a-z]{2}|[A-Z]{2,}", sentence):
         return _trim(sentence) or None
     spans = _join_lists(_spans(sentence))
     if not spans:
-        number = re.fullmatch(rf"(?:.* (?:is|are) )?({NUMBER_WORD})(?: [a-z]+){{0,3}}", _trim(sentence), re.IGNORECASE)
-        return number[1] if number and " or " not in sentence else None
+        number = _IN_WORDS.fullmatch(_trim(sentence))
+        return number[1] if number else None
     spans = [span for span in spans if not span.is_denied]
     if not spans:
         return None
     result = _result(spans, working).text
-    vague = re.search(rf"{re.escape(result)} or (?:more|less|fewer|so)\b", sentence) if " or " in sentence else None
+    vague = (
+        re.search(rf"{re.escape(result)} or (?:more|less|fewer|so|{NUMBER_WORD})\b", sentence)
+        if " or " in sentence
+        else None
+    )
     return vague[0] if vague else result
 
 
@@ -155,6 +180,8 @@ def _join_lists(spans: list[_Span]) -> list[_Span]:
             joiner = ", "
         elif span.before == ("to",) and joined[-1].before[-1:] != ("from",) and span.text[0].isdigit():
             joiner = " to "
+        elif span.before and span.before[0] in _LARGER_UNITS and span.before[1:] in ((), ("and",)):
+            joiner = f" {span.before[0]} "  # 5 hours and 30 minutes
         elif len(span.before) <= 4 and re.match(r"[=+*/×÷≈]|[-x] ", span.text):
             joiner = " "
         else:
@@ -167,6 +194,7 @@ def _join_lists(spans: list[_Span]) -> list[_Span]:
 def _trim(text: str) -> str:
     text = re.sub(r"(?<!\w)\*\*|\*\*(?![\w(])|`|\\?\"", "", text).strip().lstrip(",;:： ").rstrip(" .,;:-(\n")
     text = re.sub(r"^\*([^*]+)\*$", r"\1", text)
+    text = text.removesuffix("}") if "{" not in text else text
     if text.count("(") > text.count(")") and "]" not in text:
         text = text.removeprefix("(")
     elif text.count(")") > text.count("(") and "[" not in text:

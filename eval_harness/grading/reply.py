@@ -7,7 +7,7 @@ from eval_harness.grading.sentences import ends_cleanly
 
 _CUT_OFF = {"length", "max_tokens", "max_output_tokens", "model_length"}
 _END_OF_TURN = re.compile(
-    r"<(?:\|(?:im_start|im_end|endoftext|end_of_text|eot_id|end|user)\||｜(?:end▁of▁sentence|User)｜|/s|end_of_turn)>"
+    r"<(?:\|(?:im_start|im_end|endoftext|end_of_text|eot_id|user)\||｜(?:end▁of▁sentence|User)｜|/s|end_of_turn)>"
     r"|\n(?:User|Human|USER) ?:|You are an AI assistant|A conversation between User and Assistant"
 )
 _NEW_QUESTION = re.compile(
@@ -31,12 +31,12 @@ class Reply(NamedTuple):
 
 def ends_inside_reasoning(prompt: str) -> bool:
     """Whether a rendered prompt leaves the model inside `<think>`, as R1's templates do."""
-    return prompt.rstrip().endswith("<think>")
+    return _with_think_tags(prompt).rstrip().endswith("<think>")
 
 
 def final_reply(response: str, finish_reason: str | None, reasoning_open: bool) -> Reply:
     cut_off = finish_reason is not None and finish_reason.strip().lower() in _CUT_OFF
-    text = response.strip().removeprefix("<|im_start|>")
+    text = _with_think_tags(response).strip().removeprefix("<|im_start|>")
     if end := _END_OF_TURN.search(text, 1):
         text, cut_off, finish_reason = text[: end.start()], False, "stop"
 
@@ -52,6 +52,10 @@ def final_reply(response: str, finish_reason: str | None, reasoning_open: bool) 
     if (new_question := _new_question(text)) is not None:
         text, cut_off = text[:new_question], False
     return Reply(_without_later_reasoning(text) if closed else text, cut_off)
+
+
+def _with_think_tags(text: str) -> str:
+    return text.replace("<start_working_out>", "<think>").replace("<end_working_out>", "</think>")
 
 
 def _new_question(text: str) -> int | None:

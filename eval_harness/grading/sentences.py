@@ -24,7 +24,7 @@ _LIST_NUMBER = re.compile(r"\d\.")
 _DANGLING = re.compile(r"(?:[,:=+(-]| (?:and|or|but|so|then|the|a|of|to|in|for|with|is|are|we|I|that|which))$")
 _UNSETTLED = re.compile(
     r"^\W*(?:if|suppose|assume|maybe|perhaps|let|now,? (?:we|let)|next|first|try)\b|\?\W*$"
-    r"|\b(?:can(?:no|')t (?:be )?(?:determine|solve)|(?:not|don't|do not) (?:know|have enough))",
+    r"|\b(?:can(?:no|')t (?:be )?(?:determine|solve)|(?:not|don't|do not) (?:know|think|have enough))",
     re.IGNORECASE,
 )
 DOUBT = re.compile(
@@ -33,7 +33,8 @@ DOUBT = re.compile(
     re.IGNORECASE,
 )
 RETRACTION = re.compile(
-    r"\b(?:that|this|it)(?: answer)?(?:(?: is|'s| was) (?:wrong|incorrect|not (?:right|correct))| can(?:not|'t) be right)"
+    r"\b(?:that|this|it)(?: answer)?(?:(?: is|'s| was) (?:wrong|incorrect|not (?:right|correct))"
+    r"| can(?:not|'t) be right)"
     r"|\bI(?: have|'ve)? made (?:a mistake|an error)",
     re.IGNORECASE,
 )
@@ -69,7 +70,8 @@ def closing_sentence(text: str) -> str | None:
         return None
     if len(remaining) == 1:
         return None if _DANGLING.search(last) else last
-    if _LIST_NUMBER.fullmatch(last) or not (_FINISHED.search(last) or _NUMERAL.fullmatch(last)):
+    is_counting = last.isdigit() and remaining[-2].isdigit()
+    if is_counting or _LIST_NUMBER.fullmatch(last) or not (_FINISHED.search(last) or _NUMERAL.fullmatch(last)):
         return None
     is_afterthought = last.count(" ") > 1 and not re.search(r"[\d$\\]|\b(?:not?|but|however)\b", last, re.IGNORECASE)
     if is_afterthought and not _CONCLUSION.match(last) and _CONCLUSION.match(remaining[-2]):

@@ -13,18 +13,28 @@ _MONOMIALS = (
     re.compile(rf"(-?){_PRODUCT}/(\d+)()()"),
 )
 _UNKNOWN = re.compile(r"\\[a-zA-Z]+|_\{[^{}]*\}|([a-df-hj-zA-DF-Z])")
+_OPERATOR = re.compile(r"\\(?:sum|prod|int|lim|sin|cos|tan|cot|sec|csc)|matrix\}\^")
+_LEFT_TO_DO = re.compile(r"\\(?:sum|prod|int|lim)(?![a-z])|matrix\} ?\^\{\d")
+_TRIGONOMETRIC_NUMBER = re.compile(r"\\(?:sin|cos|tan|cot|sec|csc)(?:\^\{\d\})?[ ({]*(?:\d+ ?°|(?:\\frac\{)?\d* ?\\pi)")
 _MAY_VANISH = re.compile(r"\\(?:sum|prod|int|lim|begin|text|operatorname|math)|(?<![\d.])0(?![\d.])")
 
 
-def equal(a: str, b: str) -> bool | None:
+def equal(gold: str, answer: str) -> bool | None:
     """Whether two tidy formulas are equal, or None if that takes algebra."""
-    first, second = _monomial(a), _monomial(b)
+    first, second = _monomial(gold), _monomial(answer)
     if first and second:
         return first == second
-    unknowns = Counter(filter(None, _UNKNOWN.findall(f"{a} {b}")))
-    if 1 in unknowns.values() and not _MAY_VANISH.search(f"{a} {b}"):
+    if _is_unworked(answer) and not _OPERATOR.search(gold):
+        return False
+    unknowns = Counter(filter(None, _UNKNOWN.findall(f"{gold} {answer}")))
+    if 1 in unknowns.values() and not _MAY_VANISH.search(f"{gold} {answer}"):
         return False  # an unknown that occurs only once has nothing to cancel against
     return None
+
+
+def _is_unworked(answer: str) -> bool:
+    r"""Whether it is still a problem: asked to evaluate \tan 100° + 4\sin 100°, some models box just that."""
+    return bool(_LEFT_TO_DO.search(answer)) or len(_TRIGONOMETRIC_NUMBER.findall(answer)) > 1
 
 
 def _monomial(text: str) -> tuple[Fraction, int] | None:

@@ -98,7 +98,7 @@ def _items(parts: list[str], depth: int) -> tuple[Value, ...]:
 
 
 def _has_free_sign(text: str) -> bool:
-    return 0 < text.count("±") + text.count("∓") and not text.startswith(r"\{")
+    return ("±" in text or "∓" in text) and not text.startswith(r"\{")
 
 
 def _list(text: str, depth: int) -> Value | None:

@@ -38,11 +38,15 @@ _SPELLINGS = {
 _KNOWN = {spelling: unit for unit, others in _SPELLINGS.items() for spelling in (unit, *others.split())}
 # These change or qualify the value, so they are never dropped as a unit.
 _NOT_UNITS = {*SCALES, "or", "and", "not", "plus", "minus", "squared", "cubed", "factorial", "half", "third", "fourth",
-              "quarter", "fifth", "tenth", "hundredth", "root", "over", "least", "most", "if", "unless", "than", *"十百千万亿或"}  # fmt: skip
+              "quarter", "fifth", "tenth", "hundredth", "root", "over", "least", "most", "if", "unless", "than",
+              "i", "pi", "wrong", "incorrect", *"十百千万亿或"}  # fmt: skip
 
 _POWER = r"(?:\^\{-?\d\})?"
 _TEXT = r"\\text\{[^{}]*(?:\{[^{}]*\})?\}"
-_WORD = r"(?<![\\a-zA-Z])(?:(?<= )[a-zA-Z]{3,}+|[ap]\.m\.?|[ckm]m|[km]gs?|m[lL]|ft|yd|mi|lbs?|oz|hrs?|[ap]m|[AP]M|[\u4e00-\u9fff]+|(?<= )(?:in|sq|of))(?![a-zA-Z])\.?"
+_WORD = (
+    r"(?<![\\a-zA-Z])(?:(?<= )[a-zA-Z]{3,}+|[ap]\.m\.?|"
+    r"[ckm]m|[km]gs?|m[lL]|ft|yd|mi|lbs?|oz|hrs?|[ap]m|[AP]M|[\u4e00-\u9fff]+|(?<= )(?:in|sq|of))(?![a-zA-Z])\.?"
+)
 _UNIT_START = re.compile(rf"%|°|(?:\\mu ?)?{_TEXT}|{_WORD}")
 _UNIT = re.compile(rf"(?:(?:%|°|{_TEXT}|(?<!\\)(?:[^\W\d_]|[.'-])++|\\mu|\\cdot|/){_POWER} ?)++")
 _MODULUS = re.compile(r"(-?\d+) ?(?:\\pmod ?\{?|\((?:\\text\{ ?mod ?\}|mod) ?)(\d+)[})]?")

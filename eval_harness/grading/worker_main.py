@@ -1,10 +1,11 @@
-"""A worker process: reads [gold, answer, seconds] lines and replies to each with one byte, until its input ends."""
+"""A worker process: reads [gold, answer, deadline] lines and replies to each with one byte, until its input ends."""
 
-import faulthandler
 import json
 import os
+import signal
 import sys
 import warnings
+from contextlib import suppress
 
 from eval_harness.grading.algebra import SympyAlgebra
 from eval_harness.grading.comparison import Comparison
@@ -16,24 +17,26 @@ def main() -> None:
     sys.stdout = sys.stderr  # whatever a library prints is not a reply
     warnings.simplefilter("ignore")
     comparison = Comparison(SympyAlgebra())
-    if not comparison.of(r"\sqrt{8}", r"2\sqrt{2}"):  # a broken install must not pass for wrong answers
-        sys.exit("latex2sympy2_extended and sympy cannot work out that sqrt(8) is 2 sqrt(2).")
+    if not comparison.of("x + 1", "1 + x"):  # a broken install must not pass for wrong answers
+        sys.exit("latex2sympy2_extended and sympy cannot work out that x + 1 is 1 + x. Reinstall them.")
     os.write(replies, READY)
-    with open(os.devnull, "w") as nowhere:  # noqa: PTH123
-        for line in sys.stdin:
-            gold, answer, seconds = json.loads(line)
-            # Ends a busy worker whose parent has died. Unlike a signal handler, it needs no turn in the interpreter.
-            faulthandler.dump_traceback_later(seconds + 1, exit=True, file=nowhere)
-            try:
-                reply = SAME if comparison.of(gold, answer) else DIFFERENT
-            except MemoryError:
-                reply = GAVE_UP
-            faulthandler.cancel_dump_traceback_later()
-            os.write(replies, reply)
+    for line in sys.stdin:
+        gold, answer, deadline = json.loads(line)
+        _die_after(deadline + 1)
+        try:
+            reply = SAME if comparison.of(gold, answer) else DIFFERENT
+        except MemoryError:
+            reply = GAVE_UP
+        os.write(replies, reply)
+
+
+def _die_after(cpu_seconds: float) -> None:
+    """End a busy worker whose parent has died. The kernel does it, as a long computation lets no Python code run."""
+    if hasattr(signal, "setitimer"):
+        signal.signal(signal.SIGPROF, signal.SIG_DFL)
+        signal.setitimer(signal.ITIMER_PROF, cpu_seconds)
 
 
 if __name__ == "__main__":
-    try:
+    with suppress(BrokenPipeError):  # the parent has gone
         main()
-    except BrokenPipeError:  # the parent has gone
-        sys.exit()

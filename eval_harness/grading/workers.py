@@ -7,10 +7,12 @@ or import the caller's main module again (which reruns a script that has no `__m
 import atexit
 import json
 import os
+import signal
 import subprocess
 import sys
 import threading
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from functools import lru_cache
 from queue import Empty, LifoQueue
@@ -20,10 +22,11 @@ import psutil
 READY, SAME, DIFFERENT, GAVE_UP = b"R", b"=", b"x", b"?"
 MEMORY_CAP = 1 << 30
 _MOST_WORKERS = 8
-_START_SECONDS = 120
-_PATIENCE = 0.25  # how long a caller waits for a busy worker before it starts another
+_STUCK_AFTER = 0.2  # CPU seconds on one answer, after which other callers stop waiting for that worker
+_STALLED_AFTER = 300  # seconds without a reply or the CPU time to give one
 _POLL = 0.02
 _TIME_TO_KILL = 0.1
+_OUT_OF_CPU_TIME = -signal.SIGPROF if hasattr(signal, "SIGPROF") else None  # the status of a worker that ended itself
 
 
 class WorkerError(RuntimeError):
@@ -40,38 +43,68 @@ class _Worker:
             env=os.environ | {"PYTHONPATH": os.pathsep.join(map(str, sys.path)), "PYTHONHASHSEED": "0"},
             start_new_session=True,  # Ctrl-C is the parent's to handle
         )
+        self._ready = False
+        self._cpu_when_asked: float | None = None
 
-    def exchange(self, message: bytes, seconds: float) -> bytes:
-        """Send `message` and return the reply, or GAVE_UP if the worker had to be killed."""
+    def compare(self, gold: str, answer: str, deadline: float, called: float) -> bytes:
+        """The worker's reply, or GAVE_UP if it had to be killed."""
+        self._ready = self._ready or self._exchange(b"", 0, lambda: False) == READY
+        if not self._ready:
+            raise WorkerError("a grading worker printed something while starting. Check sitecustomize and .pth files.")
+
+        def is_over_limit() -> bool:
+            # Only an answer that has really had half the time can be late. Otherwise the queue, or the machine's
+            # load, would decide verdicts.
+            late = time.monotonic() - called > deadline - _TIME_TO_KILL and self.cpu_on_answer() > deadline / 2
+            return late or self.memory() > MEMORY_CAP
+
+        self._cpu_when_asked = self._usage()[0]
+        try:
+            return self._exchange(json.dumps([gold, answer, deadline]).encode() + b"\n", deadline, is_over_limit)
+        finally:
+            self._cpu_when_asked = None
+
+    def _exchange(self, message: bytes, seconds: float, is_over_limit: Callable[[], bool]) -> bytes:
         assert self.process.stdin and self.process.stdout
-        answered, killed = threading.Event(), threading.Event()
-        watch = threading.Thread(target=self._watch, args=(time.monotonic() + seconds, answered, killed), daemon=True)
-        watch.start()
+        answered, gave_up = threading.Event(), threading.Event()
+        stalled_at = time.monotonic() + seconds + _STALLED_AFTER
+
+        def watch() -> None:
+            while not answered.wait(_POLL):
+                if is_over_limit():
+                    gave_up.set()
+                if gave_up.is_set() or time.monotonic() > stalled_at:
+                    self.process.kill()
+                    return
+
+        watcher = threading.Thread(target=watch, daemon=True)
+        watcher.start()
         try:
             with suppress(BrokenPipeError):
                 self.process.stdin.write(message)
             reply = self.process.stdout.read(1)
         finally:
             answered.set()
-            watch.join()
-        if killed.is_set():
+            watcher.join()
+        if gave_up.is_set() or (not reply and self.process.wait() == _OUT_OF_CPU_TIME):
             return GAVE_UP
         if not reply:
-            raise WorkerError(f"a grading worker ended with status {self.process.wait()}. Its own message is above.")
+            raise WorkerError(f"a grading worker stalled or ended (status {self.process.wait()}). See stderr above.")
         return reply
 
-    def _watch(self, end: float, answered: threading.Event, killed: threading.Event) -> None:
-        while not answered.wait(_POLL):
-            if time.monotonic() > end - _TIME_TO_KILL or self.memory() > MEMORY_CAP:
-                killed.set()
-                self.process.kill()
-                return
+    def cpu_on_answer(self) -> float:
+        start = self._cpu_when_asked
+        return 0 if start is None else self._usage()[0] - start
 
     def memory(self) -> int:
+        return self._usage()[1]
+
+    def _usage(self) -> tuple[float, int]:
         try:
-            return psutil.Process(self.process.pid).memory_info().rss
+            process = psutil.Process(self.process.pid)
+            return sum(process.cpu_times()[:2]), process.memory_info().rss
         except psutil.NoSuchProcess:
-            return 0
+            return 0, 0
 
     def stop(self) -> None:
         self.process.kill()
@@ -80,49 +113,37 @@ class _Worker:
 
 
 class _Pool:
+    """One worker, and one more whenever all are stuck on slow answers."""
+
     def __init__(self) -> None:
         self._workers: set[_Worker] = set()
         self._idle: LifoQueue[_Worker] = LifoQueue()
-        self._places = threading.Semaphore(_MOST_WORKERS)
         self._turn = threading.Lock()
 
     def compare(self, gold: str, answer: str, deadline: float) -> bool | None:
         called = time.monotonic()
-        with self._places:
-            worker, reply = self._take(), GAVE_UP
-            try:
-                # Waiting for a worker counts, but only up to a half: a crowd must not time an easy answer out.
-                seconds = max(deadline - (time.monotonic() - called), deadline / 2)
-                reply = worker.exchange(json.dumps([gold, answer, seconds]).encode() + b"\n", seconds)
-            finally:
-                if reply == GAVE_UP or worker.memory() > MEMORY_CAP / 2:  # the parser's cache only grows
-                    self._retire(worker)
-                else:
-                    self._idle.put(worker)
+        worker, reply = self._take(), GAVE_UP
+        try:
+            reply = worker.compare(gold, answer, deadline, called)
+        finally:
+            if reply == GAVE_UP or worker.memory() > MEMORY_CAP / 2:  # the parser's cache only grows
+                self._retire(worker)
+            else:
+                self._idle.put(worker)
         return None if reply == GAVE_UP else reply == SAME
 
     def _take(self) -> _Worker:
         with self._turn:
-            with suppress(Empty):
-                while self._workers:
-                    worker = self._idle.get(timeout=_PATIENCE)
+            while True:
+                with suppress(Empty):
+                    worker = self._idle.get(timeout=_POLL)
                     if worker.process.poll() is None:
                         return worker
                     self._retire(worker)
-            return self._start()
-
-    def _start(self) -> _Worker:
-        worker = _Worker()
-        self._workers.add(worker)
-        try:
-            if worker.exchange(b"", _START_SECONDS) != READY:
-                raise WorkerError(
-                    f"a grading worker did not start. Try: {sys.executable} -c 'import latex2sympy2_extended'"
-                )
-        except BaseException:
-            self._retire(worker)
-            raise
-        return worker
+                others = list(self._workers)
+                if len(others) < _MOST_WORKERS and all(other.cpu_on_answer() > _STUCK_AFTER for other in others):
+                    self._workers.add(worker := _Worker())
+                    return worker
 
     def _retire(self, worker: _Worker) -> None:
         self._workers.discard(worker)

@@ -43,7 +43,7 @@ HOSTILE_UNITS = [
     *("<think>", "</think>", "The answer is ", "Answer: 1\n", "#### ", "\nQuestion:", "So, 1 ", "Ann is a knight "),
 ]
 HOSTILE_FRAMES = ["%s", "\\boxed{%s}", "<answer>%s</answer>", "Answer: %s", "\\boxed{1}%s"]
-SLOW_ANSWERS = [r"\binom{10^{30}}{10^{15}}", r"\sum_{k=1}^{10^9} k^{k}", "9^{9^{9^{9}}}", "1E999999999", "(10^{9})!"]
+SLOW_ANSWERS = [r"\binom{10^{30}}{10^{15}}", "9^{9^{9^{9}}}", "1E999999999", "(10^{9})!"]
 
 data_option = click.option("--data", type=click.Path(exists=True, path_type=Path), required=True)
 cache_option = click.option("--peer-verdicts", type=click.Path(path_type=Path), help="Keeps math-verify's verdicts.")

@@ -1,10 +1,11 @@
+# ruff: noqa: E501
 import pytest
 
 from eval_harness.grading import Verdict, answer_key, equivalent, grade
 
 # Each line is a gold answer, then answers that equal it, then after ≢ answers that do not.
 TABLE = r"""
-25 ¦ 025 ¦ 25.0 ¦ +25 ¦ 25. ¦ \text{25} ¦ \mathbf{25} ¦ twenty-five ¦ 5^2 ¦ \frac{50}{2} ¦ 2.5e1 ¦ ２５ ≢ -25 ¦ 2 5 ¦ 25.01 ¦ 25x ¦ 25! ¦ 25i ¦ 25\pi ¦ 2,5
+25 ¦ 025 ¦ 25.0 ¦ +25 ¦ 25. ¦ \text{25} ¦ \mathbf{25} ¦ twenty-five ¦ 5^2 ¦ \frac{50}{2} ¦ 2.5e1 ¦ ２５ ≢ -25 ¦ 2 5 ¦ 25.01 ¦ 25x ¦ 25! ¦ 25i ¦ 25\pi ¦ 2,5 ¦ 25\text{ i}
 27.0 ¦ 27 ¦ x = 27 ¦ n \approx 27 ¦ 3^3 = 27 ¦ (D) 27 ¦ 27\text{th} ≢ 27.1 ¦ x > 27 ¦ x \ne 27 ¦ 27, 28 ¦ 27 \text{ or } 28 ¦ 27 \pm 1
 12345678901234567890123 ¦ 12,345,678,901,234,567,890,123 ≢ 12345678901234567890124 ¦ 1.2345678901234568e22
 2^{100} ¦ 1267650600228229401496703205376 ¦ 4^{50} ≢ 1267650600228229401496703205377 ¦ 2^{100} + 1
@@ -70,6 +71,9 @@ a d + b ¦ b + da ≢ a + b
 I(0) e^{-t} ¦ \frac{I(0)}{e^t} ≢ I(0) ¦ 0
 \gamma E_{1} + L_{\odot} ¦ L_{\odot} + E_1 \gamma ≢ \gamma E_2 + L_{\odot}
 \frac{\sqrt{6}}2 ¦ \sqrt{1.5} ≢ \sqrt{3}
+-\sqrt{3} ¦ \tan 120^\circ ≢ \tan 100^\circ + 4 \sin 100^\circ
+55 ¦ 5 \cdot 11 ≢ \sum_{k=1}^{10} k
+3.14 ¦ \pi \approx 3.14 ≢ \pi
 y' + y ≢ 2y
 f(x) + 1 ¦ 1 + f(x) ≢ f(y) + 1 ¦ g(x) + 1 ¦ fx + 1
 \text{east} ¦ East ¦ \textbf{east} ≢ seat ¦ west ¦ \text{not east} ¦ \text{east or west} ¦ \text{northeast}

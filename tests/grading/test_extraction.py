@@ -1,7 +1,7 @@
 import pytest
 
 from eval_harness.errors import UserError
-from eval_harness.grading import Grade, Verdict, extract_answer, grade, last_boxed
+from eval_harness.grading import Grade, Verdict, ends_inside_reasoning, extract_answer, grade, last_boxed
 
 # Each of these commits to 12, and mentions 7 as a decoy.
 COMMITS_TO_12 = [
@@ -36,6 +36,7 @@ COMMITS_TO_12 = [
     "The final answer is $12$. I hope it is correct. There were 7 steps.",
     "Answer: 12 (7 red and 5 blue)",
     "Answer: $7 + 5 = 12$",
+    '{"steps": 7, "answer": "12"}',
     "Answer: After 7 days, Pam has 12 tickets.",
     "Answer: It takes 12 minutes to read 7 pages.",
     "84 / 7 = 12\nAnswer: 7 loaves cost $12 more.",
@@ -89,6 +90,19 @@ def test_takes_the_answer_committed_to(response):
         "The answer is 4 or more.",
         "The answer is not 5.",
         "If the answer is 5, we are done.",
+        "The answer is negative 5.",
+        "The answer is 5 and a half.",
+        "The answer is 5 times 4.",
+        "The answer is the square root of 5.",
+        "The answer is 4 out of 5.",
+        "The answer is 5 hours and 4 minutes.",
+        "The answer is four fifths.",
+        "The answer is five hundred.",
+        "The answer is 4 or five.",
+        "The answer is probably 4 but could be 5.",
+        "The answer cannot be 5.",
+        "I don't think the answer is 5.",
+        "3\n4\n5",
         "Is it 5?",
         "<think>\\boxed{5}</think>I do not know.",
         "For n = 3 we would have 5 and",
@@ -111,6 +125,7 @@ def test_a_hedge_or_a_passing_mention_is_never_correct(response):
         (r"So \boxed{12}. The next case has", "length", True, "truncated"),
         (r"<think>So \boxed{12}. The next case has", "length", False, "truncated"),
         (r"<think>So \boxed{12}. The next case has", None, False, "truncated"),
+        (r"<start_working_out>So \boxed{12}. Next", "length", False, "truncated"),
         (r"\boxed{12}</think>We add", "length", False, "truncated"),
         (r"So \boxed{12}. Hmm, let me check the", None, False, "no_answer"),
         ("", "stop", False, "no_answer"),
@@ -183,6 +198,17 @@ def test_the_answer_is_reported_as_written():
     assert grade("0.5", r"So \boxed{\dfrac12}.") == Grade(r"\dfrac12", Verdict.correct)
     assert extract_answer("The answer is (b).", kind="choice") == "B"
     assert extract_answer("I give up.") is None
+
+
+def test_maths_sets_may_hold_words_and_choices():
+    assert grade(r"\text{east}", "Answer: East", kind="math").verdict == Verdict.correct
+    assert grade(r"\text{(C)}", "It is option C.", kind="math").verdict == Verdict.correct
+
+
+def test_only_a_prompt_that_ends_in_the_opening_tag_is_inside_reasoning():
+    assert ends_inside_reasoning("Use <think> </think> tags.\nAssistant: <think>\n")
+    assert not ends_inside_reasoning("Use <think> tags.\nAssistant:")
+    assert not ends_inside_reasoning("Assistant: <think>\n\n</think>\n\n")
 
 
 def test_last_boxed_balances_braces():

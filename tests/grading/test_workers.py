@@ -2,7 +2,9 @@ import os
 import subprocess
 import sys
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from unittest import mock
 
 import psutil
@@ -60,6 +62,14 @@ def test_64_threads_agree_with_one(no_workers):
     assert together == [grade(*case).verdict for case in cases] == [Verdict.wrong, Verdict.correct] * 64
 
 
+def test_a_worker_that_is_kept_from_the_cpu_does_not_time_out(no_workers):
+    grade(*EASY)
+    [worker] = our_workers()
+    worker.suspend()
+    threading.Timer(1, worker.resume).start()
+    assert grade("2 + x", r"\boxed{x + 2}", deadline=0.3).verdict == Verdict.correct
+
+
 @pytest.mark.parametrize("source", ["raise ImportError('broken')", "import os; os._exit(3)"])
 def test_a_worker_that_cannot_start_is_an_error(no_workers, tmp_path, source):
     (tmp_path / "sympy.py").write_text(source)
@@ -80,19 +90,25 @@ def test_a_worker_killed_at_work_is_an_error_and_one_killed_at_rest_is_replaced(
         grade(*ENDLESS, deadline=60)
 
 
-@pytest.mark.parametrize("ending", ["", "os._exit(0)", "threading.Timer(0.3, os._exit, [0]).start(); grade(*ENDLESS)"])
+@pytest.mark.parametrize(
+    "ending", ["", "os._exit(0)", "threading.Timer(0.3, os._exit, [0]).start(); grade(*ENDLESS, deadline=1)"]
+)
 def test_unguarded_script_runs_once_and_leaves_no_worker(tmp_path, ending):
     script = tmp_path / "script.py"
     script.write_text(
         "import os, threading\nfrom eval_harness.grading import grade\n"
         f"ENDLESS = {ENDLESS!r}\nprint(grade(*{EASY!r}).verdict, flush=True)\ninput()\n{ending}"
     )
+    give_up = time.monotonic() + 120
     with subprocess.Popen([sys.executable, script], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as parent:
         assert parent.stdout.readline() == "correct\n"
         [worker] = our_workers(parent.pid)
         assert parent.communicate("\n")[0] == ""
-    _, alive = psutil.wait_procs([worker], timeout=6)
-    assert all(process.status() == psutil.STATUS_ZOMBIE for process in alive)
+    with suppress(psutil.NoSuchProcess):
+        while worker.status() != psutil.STATUS_ZOMBIE:
+            assert sum(worker.cpu_times()[:2]) < 10
+            assert time.monotonic() < give_up
+            time.sleep(0.05)
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
