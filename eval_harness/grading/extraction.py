@@ -14,6 +14,7 @@ _WINDOW = 1500  # characters read around a statement, which bounds the work on p
 _LAST_STATEMENTS = 4
 _TAG = re.compile(r"(?:< ?(/?) ?|\n)(?i:answer|solution) ?>")
 _OTHER_TAG = re.compile(r"</?(?!su[bp]>)[a-zA-Z]{2}[a-zA-Z _]{0,20}/?>")
+# "Answer" is matched without its first letter: a pattern that starts with a choice of letters is far slower to search.
 _STATEMENT = re.compile(
     r"nswers?(?:[*_ }\"]{0,3}[:：=]|(?: to [^\n.:=]{1,60}?)? (?:is|are|(?:would|should|will|must) be)\b"
     r"|[*_ ]{0,3}(?=\n)|(?= [$\\]))|NSWER\**:|答案[是为:：]|Ответ\**:"
@@ -25,7 +26,7 @@ _MORE_ITEMS = re.compile(r"(?:\n ?(?:[-*•] |\(?\d[.)] |[Oo]r\b)[^\n]+)*")
 _GUESS = re.compile(
     r"\b(?:if|whether|suppose|assume|maybe|perhaps|wrong|incorrect|(?:not|don't) think)\b[^.,\n]*$", re.IGNORECASE
 )
-_ASIDE = 200
+_ASIDE = 200  # a wordy statement this far before a closing conclusion was only an aside
 _CONCLUDES_AGAIN = re.compile(r"\b(?:So|Thus|Therefore|Hence),[^\n]*\d[^\n]*$")
 _LONG_INTEGER = re.compile(r"[\s:$]*+(-?\d{1000,}+)[\s.$]*+")
 
@@ -151,7 +152,7 @@ def _closing(text: str, kind: str) -> str | None:
     """The answer of a reply that marks none: what its last sentence concludes, if it is a conclusion."""
     if integer := _LONG_INTEGER.fullmatch(text):
         return integer[1]
-    tail = _OTHER_TAG.sub(" ", text[-_WINDOW:]).strip()
+    tail = _OTHER_TAG.sub(" ", _TAG.sub(" ", text[-_WINDOW:])).strip()
     if kind == "knights_knaves":
         return categories.closing_roles(tail)
     if kind in categories.READERS and (opening := categories.opening_label(tail, kind)):

@@ -10,15 +10,19 @@ from eval_harness.grading.sentences import MATHS, sentences
 _TOKEN = re.compile(
     rf"(?P<maths>{MATHS}|\\(?:text|mathrm|mbox)[a-z]* ?\{{[^{{}}]*\}}|\\[a-zA-Z]+)"
     r"|(?P<word>(?<![\d_^{=+])(?:[^\W\d_²³¹⁰-⁹¼-¾⅐-⅞π]{2,}+(?:['’&][a-zA-Z]+)?+"
-    r"(?!\d*[(^=+}]|(?<=np)\.)|[aAI](?= [a-z]{2}| \d)|M&Ms?)"
+    r"(?!\d*[(^=+}]|(?<=np)\.)|[aAI](?= [a-z]{2}| \d)|[A-Z]&[A-Z]s?)"
     r"|[\u4e00-\u9fff])"
     r"|(?P<bold>(?<!\w)\*\*|\*\*(?![\w(]))|(?P<stop>:(?!\d)|[.!?](?=\s|$)(?<![\d)]!)|\n)|[a-zA-Z]+|.",
     re.DOTALL,
 )
 _MATHS_WORDS = {*FUNCTION_NAMES, *SCALES, "pi", "inf", "infinity", "percent", "squared", "cubed", "factorial"}
+# Words in brackets, unless they offer an alternative or are maths.
 _REMARK = re.compile(
-    r" \((?!or\b|maybe\b)(?=[^()]*(?:[a-zA-Z]{2}|[%≈]))(?![^()]*(?:[\\/^]|sqrt|pi\b|inf))[^()]{1,200}\)"
+    r" \((?!or\b|maybe\b)(?=[^()]*(?:[a-zA-Z]{2}|[%≈]))"
+    rf"(?![^()]*(?:[\\/^]|\b(?:pi|inf|infinity|{'|'.join(FUNCTION_NAMES)})\b))[^()]{{1,200}}\)"
 )
+_VAGUE = re.compile(rf" or (?:more|less|fewer|so|{NUMBER_WORD})\b")
+_WINNER = re.compile(r"(?:[\w ]+, |So )?(?!The )([A-Z]\w+) (?:[a-z]+ ){1,2}the (?:most|[a-z]+est)\b")
 _IN_WORDS = re.compile(rf"(?:.* (?:is|are) )?({NUMBER_WORD}(?: [a-z]+){{0,3}})", re.IGNORECASE)
 _CALCULATED = re.compile(r"(?:=|≈|\\approx)[ *\\$]*+(-?[\d,.]*\d)(?![\d,.]*+ ?[-+*/×^\d])")
 # Arithmetic in words, so that "5 and a half" is not read as 5.
@@ -38,6 +42,7 @@ _SPOKEN = [
 _LARGER_UNITS = {"hour", "hours", "minute", "minutes", "foot", "feet"}
 
 _COPULAS = {"is", "are", "was", "were", "be", "equals", "equal", ":", "get", "gives", "it's", "totals"}
+_LONG_COPULAS = {("total", "of"), ("equal", "to"), ("equivalent", "to")}
 _FILLERS = {"approximately", "about", "exactly", "around", "roughly", "indeed", "still", "only", "just", "simply"}
 _CONTEXT = {"in", "for", "after", "over", "on", "of", "the", "all", "each", "every", "per", "by", "from", "with", "at",
             "than", "when", "if", "during", "within", "among", "into", "these", "those", "his", "her", "their", "first",
@@ -57,11 +62,7 @@ class _Span(NamedTuple):
 
     @property
     def follows_copula(self) -> bool:
-        return not _COPULAS.isdisjoint(self.before[-1:]) or self.before[-2:] in (
-            ("total", "of"),
-            ("equal", "to"),
-            ("equivalent", "to"),
-        )
+        return not _COPULAS.isdisjoint(self.before[-1:]) or self.before[-2:] in _LONG_COPULAS
 
     @property
     def is_context(self) -> bool:
@@ -89,9 +90,7 @@ def stated_words(statement: str) -> str | None:
     if not re.search(r" (?:n?or|not) ", sentence):
         if len(bold := re.findall(r"\*\*([^*:]+)\*\*(?!:)", sentence)) == 1:
             return bold[0].strip(".")
-        if winner := re.match(
-            r"(?:[\w ]+, |So )?(?!The )([A-Z]\w+) (?:[a-z]+ ){1,2}the (?:most|[a-z]+est)\b", sentence
-        ):
+        if winner := _WINNER.match(sentence):  # "So Ann runs the fastest"
             return winner[1]
     return re.split(r"\b(?:is|are)\b:?(?: an?\b| the\b)?", sentence)[-1].strip(' *."\n') or None
 
@@ -104,7 +103,7 @@ def stated_value(statement: str, working: str = "") -> str | None:
     first, *rest = sentences(re.sub(r"\n ?(?:[-*•]|\(?\d[.)]) ", ", ", statement.strip())) or [""]
     if rest and re.match(r"(?:Or|or|Alternatively|Maybe|Perhaps)\b", rest[0]):
         first = f"{first.rstrip('.')} or {rest[0]}"
-    elif rest and not re.search(r"[\d\\]", first) and (value := _value(rest[0], working)):
+    elif rest and first.rstrip("* ").endswith((":", " is", " are")) and (value := _value(rest[0], working)):
         return value
     return _value(first, working)
 
@@ -123,12 +122,8 @@ def _value(sentence: str, working: str) -> str | None:
     if not spans:
         return None
     result = _result(spans, working).text
-    vague = (
-        re.search(rf"{re.escape(result)} or (?:more|less|fewer|so|{NUMBER_WORD})\b", sentence)
-        if " or " in sentence
-        else None
-    )
-    return vague[0] if vague else result
+    vague = _VAGUE.match(sentence.rpartition(result)[2])
+    return result + vague[0] if vague else result
 
 
 def _result(spans: list[_Span], working: str) -> _Span:
@@ -136,7 +131,7 @@ def _result(spans: list[_Span], working: str) -> _Span:
     spans = [span for span in spans if re.search(r"\d|\\pi|[π¼-¾⅐-⅞]", span.text)] or spans
     spans = [span for span in spans if span.bold] or spans
     for index, span in enumerate(spans[1:], 1):
-        if _REASONS.intersection(span.before) and not spans[index - 1].is_context:
+        if _REASONS.intersection(span.before) and "equals" not in span.before and not spans[index - 1].is_context:
             spans = spans[:index]
             break
     if len(spans) == 1:

@@ -12,7 +12,7 @@ _END = re.compile(
     rf"(?=[$\\.!?。\n])(?:(?P<maths>{MATHS})|(?<!\b[ap]\.m)(?<!\bM[rs])(?<!\bMrs)(?<!\bDr)[.!?。][*\"]*+(?=\s+[A-Z*#\\]|\s*$)|\n)",
     re.DOTALL,
 )
-_STOP_IN_MATHS = re.compile(r"\.\s?(?:\$\$?|\\\]|\\\))\s*[A-Z]|[$\])] (?:So|Thus|Therefore),")  # "so $x = 2.$ Then"
+_STOP_IN_MATHS = re.compile(r"\.\s?(?:\$\$?|\\\]|\\\))\s*[A-Z]|[$\])}] (?:So|Thus|Therefore),")  # "so $x = 2.$ Then"
 _STEP = re.compile(r"^[\W_]*Step \d+\W*")
 _SIGN_OFF = re.compile(r"hope|let me know|feel free|thank|^\W*$", re.IGNORECASE)
 _CONCLUSION = re.compile(r"\W*(?:So|Thus|Therefore|Hence)\b")
