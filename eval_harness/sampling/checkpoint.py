@@ -7,6 +7,7 @@ from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
+from safetensors import SafetensorError
 from transformers import AutoConfig, GenerationConfig
 from transformers.utils import cached_file
 
@@ -40,7 +41,8 @@ class Checkpoint:
                 self.adapter_config = _adapter_config(settings.lora, None)
         if self.adapter and self.adapter_config.get("peft_type") != "LORA":
             raise UserError(f"{self.adapter} holds no LoRA adapter. Name a folder with PEFT's adapter_config.json.")
-        with loading(self.model):
+        moved = f"\nIt is the base of {self.adapter}. If it has moved, pass it as --model and the adapter as --lora."
+        with loading(self.model, moved if self.model != settings.model else ""):
             self.config = AutoConfig.from_pretrained(self.model, **self.load_options)
             self.tokenizer = self._load_tokenizer()
         self.context_length = self._context_length()
@@ -93,14 +95,14 @@ class Checkpoint:
 
 
 @contextmanager
-def loading(name: str) -> Iterator[None]:
+def loading(name: str, mend: str = "") -> Iterator[None]:
     """Turn the errors with which transformers refuses a name or a folder into one message."""
     try:
         yield
-    except (OSError, ValueError) as error:
+    except (OSError, ValueError, SafetensorError) as error:
         if "trust_remote_code" in str(error):
             raise UserError(f"{name} needs its own code to run. If you trust it, pass --trust-remote-code.") from error
-        raise UserError(f"cannot load {name} as a model folder or Hub name: {error}") from error
+        raise UserError(f"cannot load {name} as a model folder or Hub name: {error}{mend}") from error
 
 
 def _find(name: str, file: str, revision: str | None) -> str | None:

@@ -14,7 +14,7 @@ from transformers import PreTrainedModel, PreTrainedTokenizerBase
 from eval_harness.errors import UserError
 from eval_harness.sampling.draw import draw, uniforms
 from eval_harness.sampling.paged_batch import PagedBatch, supports_paging
-from eval_harness.sampling.plain_batch import PlainBatch
+from eval_harness.sampling.plain_batch import PlainBatch, cache_is_sound
 from eval_harness.sampling.settings import FinishReason, SamplingSettings
 from eval_harness.sampling.tokenization import ends_in_stop
 
@@ -112,7 +112,7 @@ class Decoder:
         batch: Batch = (
             PagedBatch(self.model, self.concurrency, settings.max_tokens)
             if self.paged
-            else PlainBatch(self.model, self.concurrency)
+            else PlainBatch(self.model, self.concurrency, cached=cache_is_sound(self.model))
         )
         running: list[_Sample] = []
         waiting: deque[_Sample] = deque()
@@ -185,10 +185,15 @@ def _default_concurrency(model: PreTrainedModel) -> int:
 def _tokens_that_fit(model: PreTrainedModel) -> int:
     """A third of the free memory, in tokens. The rest is for the cache's spare pages and for activations."""
     config = model.config.get_text_config()
-    width = getattr(config, "hidden_size", 4096)
-    if heads := getattr(config, "num_key_value_heads", None):
-        width = heads * (getattr(config, "head_dim", None) or width // config.num_attention_heads)
-    token_bytes = getattr(config, "num_hidden_layers", 32) * width * (4 + model.dtype.itemsize)
+
+    def size(name: str, default: int) -> int:
+        """Some models lack the field, and some have a value for each layer."""
+        value = vars(config).get(config.attribute_map.get(name, name))
+        return value if isinstance(value, int) and value > 0 else default
+
+    heads = size("num_attention_heads", 1)
+    width = size("num_key_value_heads", heads) * size("head_dim", size("hidden_size", 4096) // heads)
+    token_bytes = size("num_hidden_layers", 32) * width * (4 + model.dtype.itemsize)  # float32 keys, and values
     on_gpu = model.device.type == "cuda"
     free = torch.cuda.mem_get_info(model.device)[0] if on_gpu else psutil.virtual_memory().available
     return free // 3 // token_bytes

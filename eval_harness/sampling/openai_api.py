@@ -68,6 +68,8 @@ def read_answer(payload: Any, stop: tuple[str, ...]) -> Answer | None:
         text = text[: min(ends, default=len(text))]
     except (LookupError, TypeError, AttributeError):
         return None
+    if not isinstance(text, str):
+        return None
     return Answer(text, "stop" if ends else finish_reason, usage.get("completion_tokens"), usage.get("prompt_tokens"))
 
 

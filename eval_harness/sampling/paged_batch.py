@@ -40,12 +40,12 @@ AttentionInterface.register(ATTENTION, _attention)
 def supports_paging(model: PreTrainedModel) -> bool:
     """Whether `PagedBatch` computes what `model` itself would."""
     config = model.config
+    if config.model_type not in ARCHITECTURES or not type(model).__module__.startswith("transformers.models."):
+        return False
     rope = getattr(config, "rope_parameters", None) or {}
     window = getattr(config, "sliding_window", None)
     return (
-        config.model_type in ARCHITECTURES
-        and type(model).__module__.startswith("transformers.models.")
-        and not (window and window < config.max_position_embeddings)
+        not (window and window < config.max_position_embeddings)
         and rope.get("rope_type") not in ("dynamic", "longrope")  # these follow the longest row of the batch
         and len({parameter.device for parameter in model.parameters()}) == 1
     )

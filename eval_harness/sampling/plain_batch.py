@@ -1,6 +1,7 @@
 """The general way to run a batch: the model's own attention and cache, and no padding."""
 
 import inspect
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
@@ -10,6 +11,8 @@ import numpy as np
 import torch
 from torch import Tensor
 from transformers import Cache, PreTrainedModel
+
+logger = logging.getLogger(__name__)
 
 
 @dataclass
@@ -21,14 +24,15 @@ class _Cohort:
 
 
 class PlainBatch:
-    """Works for any causal model. One whose state is no transformers `Cache` rereads its whole text at each step."""
+    """Works for any causal model. Without `cached`, it rereads each row's whole text at each step."""
 
-    def __init__(self, model: PreTrainedModel, capacity: int) -> None:
+    def __init__(self, model: PreTrainedModel, capacity: int, *, cached: bool) -> None:
         self._model = model
         self._capacity = capacity
+        self._cached = cached
         self._accepted = inspect.signature(model.forward).parameters
         self._cohorts: list[_Cohort] = []
-        rope = getattr(model.config, "rope_parameters", None) or {}
+        rope = vars(model.config).get("rope_parameters") or {}
         # Past this length LongRoPE turns to other frequencies, for the earlier tokens too.
         self._cache_expires = rope["original_max_position_embeddings"] if rope.get("rope_type") == "longrope" else None
 
@@ -69,12 +73,33 @@ class PlainBatch:
         return logits[copies.to(logits.device)]
 
     def _forward(self, cohort: _Cohort, tokens: Tensor, start: int) -> Tensor:
-        optional: dict[str, Any] = {
-            "position_ids": torch.arange(start, tokens.shape[1], device=tokens.device).expand(len(tokens), -1),
-            "use_cache": True,
-            "logits_to_keep": 1,
-        }
+        optional: dict[str, Any] = {"logits_to_keep": 1}
+        if self._cached:
+            optional["position_ids"] = torch.arange(start, tokens.shape[1], device=tokens.device).repeat(len(tokens), 1)
         inputs = {name: value for name, value in optional.items() if name in self._accepted}
-        output = self._model(input_ids=tokens[:, start:], **inputs, **cohort.cache)
-        cohort.cache = {name: value for name, value in output.items() if isinstance(value, Cache)}
+        output = self._model(input_ids=tokens[:, start:], use_cache=self._cached, **inputs, **cohort.cache)
+        if self._cached:
+            cohort.cache = {name: value for name, value in output.items() if isinstance(value, Cache)}
         return output.logits[:, -1]
+
+
+def cache_is_sound(model: PreTrainedModel) -> bool:
+    """Whether the model's logits are the same with its cache, while rows are copied and dropped, as without."""
+
+    def trial(cached: bool) -> Tensor:
+        batch = PlainBatch(model, 3, cached=cached)
+        batch.add([(1, 2, 3), (3, 2, 1), (3, 2, 1)])
+        batch.step([3, 1, 1])
+        batch.step([2, 3, 2])
+        batch.keep(np.array([False, True, True]))
+        return batch.step([1, 3]).float().log_softmax(-1)
+
+    exact = trial(cached=False)
+    finite, tolerance = exact.isfinite(), 1e-3 if model.dtype == torch.float32 else 0.1
+    try:
+        sound = bool((trial(cached=True) - exact)[finite].abs().mean() <= tolerance * exact[finite].std())
+    except Exception:  # each unusual cache fails in a way of its own
+        sound = False
+    if not sound:
+        logger.warning("The cache of %s fails a self-check. Sampling without it is slow.", type(model).__name__)
+    return sound

@@ -4,6 +4,13 @@ import torch
 from scipy.stats import chisquare
 from transformers import MinPLogitsWarper, TemperatureLogitsWarper, TopKLogitsWarper, TopPLogitsWarper
 
+from eval_harness.sampling.backend import Request
+
+
+def texts(backend, prompt, seeds, settings):
+    completions = backend.complete([Request(seed, prompt, seed) for seed in seeds], settings)
+    return [completion.text for completion in sorted(completions, key=lambda completion: completion.key)]
+
 
 def warp(logits, settings):
     """The sampling distribution [rows, vocabulary]."""
@@ -36,3 +43,15 @@ def fit(counts, probabilities):
         observed.append(total - sum(observed))
         expected.append(total - sum(expected))
     return chisquare(observed, expected).pvalue
+
+
+@torch.no_grad()
+def logprob_error(model, requests, completions):
+    """The largest gap between reported log-probs (at temperature 1, uncut) and those of an uncached forward pass."""
+    gaps = []
+    for request, completion in zip(requests, completions, strict=True):
+        ids = torch.tensor([[*request.prompt_ids, *completion.token_ids]])
+        logits = model(ids[:, :-1], use_cache=False).logits[0, len(request.prompt_ids) - 1 :]
+        exact = logits.float().log_softmax(-1).gather(-1, torch.tensor(completion.token_ids)[:, None])[:, 0]
+        gaps.append((exact - torch.tensor(completion.logprobs)).abs().max())
+    return torch.stack(gaps).max().item()

@@ -11,8 +11,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from eval_harness.sampling import tokenization
-from eval_harness.sampling.backend import BackendSettings, Request, SamplingSettings, open_backend
-from tests.sampling.checks import fit, reference_probabilities
+from eval_harness.sampling.backend import BackendSettings, SamplingSettings, open_backend
+from tests.sampling.checks import fit, reference_probabilities, texts
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 QUESTION = [{"role": "user", "content": "What is the capital of France?"}]
@@ -39,11 +39,6 @@ def _healthy(port):
     with suppress(OSError), urllib.request.urlopen(f"http://127.0.0.1:{port}/health", timeout=5):
         return True
     return False
-
-
-def texts(backend, prompt, seeds, settings):
-    completions = backend.complete([Request(seed, prompt, seed) for seed in seeds], settings)
-    return [completion.text for completion in sorted(completions, key=lambda completion: completion.key)]
 
 
 def assert_follows_the_settings(backend):

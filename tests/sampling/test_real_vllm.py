@@ -7,7 +7,8 @@ import pytest
 import torch
 
 from eval_harness.sampling.backend import BackendSettings, Request, SamplingSettings, open_backend
-from tests.sampling.real import GREEDY, MODEL, QUESTION, assert_follows_the_settings, serving, texts
+from tests.sampling.checks import texts
+from tests.sampling.real import GREEDY, MODEL, QUESTION, assert_follows_the_settings, serving
 
 pytestmark = pytest.mark.skipif(not os.environ.get("SAGE_TEST_VLLM"), reason="set SAGE_TEST_VLLM=1 to run vLLM")
 
