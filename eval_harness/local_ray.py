@@ -1,8 +1,10 @@
 """A private Ray on loopback that contacts nothing outside and leaves no process behind."""
 
 import os
+import site
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import Any
 from unittest import mock
 
@@ -18,22 +20,40 @@ LOOPBACK_ENV = {
 
 
 @contextmanager
+def no_metadata_queries() -> Iterator[None]:
+    """A head node started within the block does not ask cloud metadata addresses where it runs.
+
+    Ray's API server asks, even with the dashboard and usage statistics off, unless it finds a cluster configuration
+    in its home folder. With no dashboard nothing needs that server; otherwise it alone gets a home with one.
+    """
+    from ray._private.node import Node
+
+    start = Node.start_api_server
+
+    def start_quietly(node: Any, *, include_dashboard: bool | None, **options: Any) -> None:
+        if include_dashboard is not False:
+            home = Path(node.get_session_dir_path())
+            (home / "ray_bootstrap_config.yaml").write_text("{}")
+            with mock.patch.dict(os.environ, HOME=str(home), PYTHONUSERBASE=site.getuserbase()):
+                start(node, include_dashboard=include_dashboard, **options)
+
+    with mock.patch.object(Node, "start_api_server", start_quietly):
+        yield
+
+
+@contextmanager
 def local_ray(**init_options: Any) -> Iterator[None]:
     """Run the block on a new one-node Ray. `init_options` go to `ray.init`."""
     require("ray", "ray")
     with mock.patch.dict(os.environ, LOOPBACK_ENV):
         import ray
-        from ray._private import node, ray_constants
+        from ray._private import ray_constants
 
         before = set(psutil.Process().children())
         started: set[psutil.Process] = set()
         try:
-            # Ray's API server queries cloud metadata addresses even with the dashboard and usage statistics
-            # off. Actors and tasks do not need it, so it is never started.
-            with (
-                mock.patch.object(node.Node, "start_api_server"),
-                mock.patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False),  # read when Ray was first imported
-            ):
+            # Ray read the loopback setting when it was first imported, which may have been before now.
+            with no_metadata_queries(), mock.patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False):
                 try:
                     ray.init(address="local", include_dashboard=False, **init_options)
                 finally:

@@ -1,0 +1,107 @@
+"""OpenRLHF's experience maker, with the guide in the reward and our advantages."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+import ray
+import torch
+from openrlhf.trainer.ppo_utils.experience_maker import RemoteExperienceMaker
+from torch import Tensor
+
+from eval_harness.errors import UserError
+from sage_ext.hooks.release import Options
+from sage_ext.hooks.stamp import Stamp
+from sage_ext.objectives import advantages, returns
+from sage_ext.settings import Settings
+
+
+class GuidedExperienceMaker(RemoteExperienceMaker):
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.settings: Settings = self.args.sage
+        self.options = Options.of(self.args)
+        self.guide = self.settings.build_guide()
+        self._copies = self.options.ring_size * self.options.tensor_parallel  # workers that hold the same samples
+        # The controller sets these before each rollout, and reads `metrics` after it.
+        self.step, self.total_steps, self.on_policy = 0, 1, False
+        self.metrics: dict[str, float] = {}
+
+    def _dispatch_forward(self, group: Any, *args: Any, **batches: Any) -> Any:
+        if group is self.actor_model_group and self.on_policy:
+            blanks = [torch.zeros(mask.shape) for mask in batches["action_mask"]]
+            return ray.put([blanks])  # the training pass fills them in
+        return super()._dispatch_forward(group, *args, **batches)
+
+    def make_experience(self, *args: Any) -> list[Any]:
+        experiences = super().make_experience(*args)
+        rewards = self._grouped_rewards(experiences)
+        group_rewards = _ungrouped(rewards.mean(dim=1, keepdim=True).expand_as(rewards), experiences)
+        stamps = [
+            Stamp.new(self.options.seed, self.step, self.total_steps, experience.index, group_reward, self.on_policy)
+            for experience, group_reward in zip(experiences, group_rewards, strict=True)
+        ]
+        for experience, stamp in zip(experiences, stamps, strict=True):
+            stamp.put_on(experience)
+        if self.guide is not None and not self.options.kl_is_loss:
+            self._reshape_reward_kl(experiences, stamps)
+        return experiences
+
+    def compute_advantages_and_returns(self, experiences: list[Any]) -> list[Any]:
+        if self.settings.advantage == "stock":
+            return super().compute_advantages_and_returns(experiences)
+        rewards = self._grouped_rewards(experiences)
+        if not ((rewards == 0) | (rewards == 1)).all():
+            raise UserError(f"--sage.advantage {self.settings.advantage} needs rewards of 0 or 1, and got others.")
+        advantage = {
+            "bnpo": advantages.bnpo,
+            "maxrl": advantages.maxrl,
+            "pass-at-k": partial(advantages.pass_at_k, k=self.settings.advantage_k or 1),
+        }[self.settings.advantage]
+
+        # Handed over as rewards: dr_grpo subtracts the group's mean, which is 0 already.
+        for experience, values in zip(experiences, _ungrouped(advantage(rewards), experiences), strict=True):
+            experience.rewards = values
+        super().compute_advantages_and_returns(experiences)
+        deviations = _ungrouped(rewards.std(dim=1, keepdim=True).expand_as(rewards), experiences)
+        for experience, deviation in zip(experiences, deviations, strict=True):
+            experience.rewards, experience.info["group_reward_std"] = experience.info["reward"], deviation
+        return experiences
+
+    def get_cumulative_returns(self, rewards: Tensor, action_mask: Tensor, gamma: float) -> Tensor:
+        if self.settings.stock:
+            return super().get_cumulative_returns(rewards, action_mask, gamma)
+        return returns.discounted_returns(rewards * action_mask, gamma)
+
+    def get_advantages_and_returns(
+        self, values: Tensor, rewards: Tensor, action_mask: Tensor, gamma: float, lambd: float
+    ) -> tuple[Tensor, Tensor]:
+        if self.settings.stock:
+            return super().get_advantages_and_returns(values, rewards, action_mask, gamma, lambd)
+        estimate = returns.gae(rewards * action_mask, values * action_mask, gamma, lambd)
+        return estimate, estimate + values * action_mask
+
+    def _reshape_reward_kl(self, experiences: list[Any], stamps: list[Stamp]) -> None:
+        """k1 against q * ref is k1 - log q. `info["kl"]`, which is logged and adapts beta, stays the true KL."""
+        assert self.guide is not None
+        entropies = self._flatten_results(self.actor_model_group.async_run_method("take_entropies"), self._copies)
+        logged = defaultdict(list)
+        for experience, stamp, entropy in zip(experiences, stamps, entropies, strict=True):
+            log_probs, true = experience.action_log_probs, experience.kl
+            signals = stamp.signals(experience, log_probs, log_probs - true, entropy)
+            log_q, guide_values = self.guide.log_q(signals)
+            experience.kl = true - log_q
+            for name, values in (guide_values | {"true_kl": true, "shaped_kl": experience.kl}).items():
+                logged[f"sage/{name}"].append(values[signals.mask])
+        self.metrics = {name: torch.cat(values).float().mean().item() for name, values in logged.items()}
+
+    def _grouped_rewards(self, experiences: list[Any]) -> Tensor:
+        """(prompts, rollouts). Dynamic batching reorders samples; `index` has their places in the rollout."""
+        places = torch.tensor([index for experience in experiences for index in experience.index])
+        rewards = torch.cat([experience.rewards for experience in experiences]).float()
+        return rewards[places.argsort()].view(-1, self.options.samples_per_prompt)
+
+
+def _ungrouped(values: Tensor, experiences: Sequence[Any]) -> list[Tensor]:
+    return [values.flatten()[experience.index] for experience in experiences]

@@ -1,0 +1,1 @@
+"""Stands in for flash-attn under --local: the padding helpers that OpenRLHF takes from it, and no kernel."""

@@ -1,0 +1,1 @@
+"""KL terms, advantages and returns. Pure torch."""

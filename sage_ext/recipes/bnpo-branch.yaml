@@ -1,0 +1,2 @@
+extends: [bnpo, kl-loss]
+sage.guide: branch

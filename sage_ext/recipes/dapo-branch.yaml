@@ -1,0 +1,2 @@
+extends: [dapo, kl-loss]
+sage.guide: branch

@@ -1,0 +1,2 @@
+extends: grpo
+sage.kl_term: forward

@@ -1,0 +1,2 @@
+extends: grpo
+algo.kl.init_coef: 0

@@ -1,0 +1,2 @@
+extends: grpo
+sage.guide: random

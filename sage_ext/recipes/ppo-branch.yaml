@@ -1,0 +1,2 @@
+extends: ppo
+sage.guide: branch

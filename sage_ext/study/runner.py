@@ -1,0 +1,75 @@
+"""Runs a study: what is not finished yet, then the report."""
+
+import os
+import sys
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from contextlib import contextmanager
+from pathlib import Path
+from threading import Event
+from unittest import mock
+
+from filelock import FileLock, Timeout
+from tqdm import tqdm
+
+from eval_harness.errors import UserError
+from eval_harness.report import Report, compare
+from sage_ext import train
+from sage_ext.local.session import local_imports, local_python
+from sage_ext.study import toy
+from sage_ext.study.jobs import Job
+from sage_ext.study.spec import Study
+
+
+def run_study(name: str, out: str | Path, *, jobs_at_once: int = 1) -> Report:
+    """Train, evaluate and compare everything in a built-in study or a study file. A second call resumes."""
+    study, out = Study.load(name), Path(out).resolve()
+    with _locked(out), _python(study) as python:
+        if study.task:
+            study = study.model_copy(update=toy.materialise(study.task, out / "task"))
+        jobs = [
+            Job(study, variant, seed, out)
+            for variant in study.variants()
+            for seed in (study.seeds if variant.is_trained else study.seeds[:1])
+        ]
+        for job in jobs:  # a misspelt flag in the last method must not wait for the others to train
+            if job.needs_training() and job.seed == study.seeds[0] and not job.model_dir.exists():
+                train.plan(job.training_argv())
+        _run_all(jobs, python, jobs_at_once)
+
+        runs = [f"{job.variant.name}={job.samples_dir}" for job in jobs]
+        report = compare(runs, headline_k=study.k, patterns=not study.task)
+        report.write_html(out / "report.html")
+        return report
+
+
+def _run_all(jobs: list[Job], python: list[str], at_once: int) -> None:
+    stop = Event()
+    with ThreadPoolExecutor(at_once) as pool:
+        try:
+            started = [pool.submit(job.run, python, stop) for job in jobs]
+            for finished in tqdm(as_completed(started), total=len(jobs), desc="training and evaluating", unit="run"):
+                finished.result()
+        finally:
+            stop.set()
+            pool.shutdown(cancel_futures=True)
+
+
+@contextmanager
+def _python(study: Study) -> Iterator[list[str]]:
+    if not study.local:
+        yield [sys.executable]
+        return
+    threads = {"OMP_NUM_THREADS": "1"} if study.task else {}  # a toy model is too small to split
+    with mock.patch.dict(os.environ, threads), local_imports(), local_python() as python:
+        yield python
+
+
+@contextmanager
+def _locked(out: Path) -> Iterator[None]:
+    out.mkdir(parents=True, exist_ok=True)
+    try:
+        with FileLock(out / ".lock", blocking=False):
+            yield
+    except Timeout as error:
+        raise UserError(f"another sage-study is running in {out}.") from error

@@ -1,0 +1,39 @@
+"""Tasks small enough for a CPU, and the tiny base model that is pre-trained for each."""
+
+import random
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from eval_harness.files import write_jsonl
+from eval_harness.plugins import load_object
+
+Example = tuple[str, str]  # a problem and a correct answer
+
+
+@dataclass(frozen=True)
+class ToyTask:
+    words: list[str]  # the vocabulary: one token each
+    example: Callable[[random.Random], Example]  # draws from the pre-training data
+    train: list[str]  # problems for RL
+    tests: dict[str, list[str]]  # unseen problems, by benchmark
+    verifier: str  # gets the problem as its gold answer
+    pretraining_steps: int = 900
+
+
+def materialise(name: str, folder: Path) -> dict[str, Any]:
+    """Write a task's problems and base model, unless they are there, and give the study's fields that name them."""
+    task: ToyTask = load_object(name if ":" in name else f"sage_ext.study.{name}:task")()
+    files = {folder / f"{stem}.jsonl": problems for stem, problems in ({"train": task.train} | task.tests).items()}
+    model = folder / "base"
+    if not model.exists():
+        from sage_ext.study.pretraining import pretrain
+
+        folder.mkdir(exist_ok=True)
+        for path, problems in files.items():
+            write_jsonl(path, ({"problem": problem, "answer": problem} for problem in problems))
+        pretrain(task, folder / "unfinished")
+        (folder / "unfinished").rename(model)
+    train, *tests = map(str, files)
+    return {"model": str(model), "train": train, "tests": tests, "verifier": task.verifier, "prompt": "raw"}
