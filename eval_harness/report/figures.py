@@ -20,7 +20,7 @@ DASHES = ("-", "--", ":", "-.")
 WIDTH = 9.6  # inches
 MOST_POINTS = 128  # of one curve; more would only make the file larger
 
-STYLE = {
+STYLE: dict = {
     "axes.axisbelow": True,
     "axes.edgecolor": "#9aa3ad",
     "axes.grid": True,

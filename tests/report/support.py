@@ -8,8 +8,8 @@ GOLD = "1"
 
 
 def response(symbol):
-    """A digit is that boxed answer, so 1 is correct. `?` gives no answer and `~` is cut off. Longer text is itself."""
-    if len(symbol) > 1:
+    """A digit is that boxed answer, so 1 is correct. `?` gives no answer and `~` is cut off. Other text is itself."""
+    if len(symbol) != 1:
         return symbol
     return {"?": "I do not know.", "~": "Let me think about"}.get(symbol, rf"The answer is \boxed{{{symbol}}}.")
 

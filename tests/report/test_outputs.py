@@ -1,5 +1,7 @@
 import csv
 import io
+import random
+import re
 import subprocess
 import sys
 
@@ -68,6 +70,26 @@ def test_the_page_never_replaces_other_files(run, tmp_path, target):
 def test_bad_arguments_print_no_table(run, arguments):
     result = report_command(run("a", TWO), *arguments)
     assert (result.exit_code, result.stdout) == (2, "")
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("seed", range(12))
+def test_any_mix_of_runs_gives_sound_estimates_in_every_form(run, tmp_path, seed):
+    chance = random.Random(seed)
+    problems = [f"{chance.choice('ab')}/{number}" for number in range(chance.choice([1, 2, 7]))]
+    specs = []
+    for number in range(chance.randint(1, 4)):
+        n, symbols = chance.choice([1, 2, 9]), chance.choice(["1", "2", "?", "1112", "123?~", ["", "  "]])
+        outcomes = {problem: chance.choices(symbols, k=n) for problem in problems}
+        options = {"stop_after_correct": chance.choice([None, None, 1, 2]), "tokens": chance.choice([None, len])}
+        specs.append(f"{chance.choice('xyz')}={run(str(number), outcomes, **options)}")
+    report = compare(specs)
+    table = report.table()
+    assert not table.duplicated(["run", "benchmark", "metric", "k"]).any()
+    assert not ((table["low"] > table["value"] + 1e-9) | (table["high"] < table["value"] - 1e-9)).any()
+    assert not any(re.search(r"\bnan\b", text) for text in (report.text(), report.markdown(), report.latex(), report.csv()))
+    if seed % 4 == 0:
+        assert "pass@1" in report.write_html(tmp_path / "page.html").read_text()
 
 
 def test_help_imports_nothing_heavy():

@@ -1,11 +1,15 @@
+import json
 import re
 
 import pytest
+from click.testing import CliRunner
 
+from eval_harness.cli import main
 from eval_harness.importing import import_samples
 from eval_harness.patterns import Classifier, Hit, Pattern, Taxonomy
 from eval_harness.report import compare
 from tests.report.support import row, value
+from tests.sampling.support import prompt_text, stand_in_server
 
 RIGHT, WRONG = r"Aha. \boxed{1}", r"Aha. \boxed{2}"
 
@@ -49,6 +53,22 @@ def test_the_first_samples_requested_are_the_ones_classified(run):
 def test_the_page_shows_an_example_of_a_rare_pattern(run, tmp_path):
     report = compare([run("a", {"x": [*"1212121", WRONG]})], patterns=Aha())
     assert '<mark data-patterns="aha">Aha</mark>' in report.write_html(tmp_path / "page.html").read_text()
+
+
+def test_the_command_takes_a_taxonomy_and_a_judge_and_asks_once_about_a_text(run, tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    (tmp_path / "mine.yaml").write_text("patterns: [{name: insight, definition: Has an insight.}]")
+    questions = []
+
+    def judge(body):
+        questions.append(prompt_text(body))
+        return json.dumps({"insight": [1] if "Aha" in questions[-1] else []})
+
+    with stand_in_server(judge) as server:
+        options = ["--taxonomy", str(tmp_path / "mine.yaml"), "--judge", "model", "--base-url", server.url]
+        result = CliRunner().invoke(main, ["report", str(run("a", {"x": [RIGHT, "1", "2", "3"]})), "--csv", *options])
+    assert "a,toy,pattern:insight,,0.25," in result.stdout
+    assert sum("Aha" in question for question in questions) == 1
 
 
 def test_patterns_can_be_left_out(run):
