@@ -1,25 +1,32 @@
 """The part of a response that may hold its answer: after the reasoning, and before any new question."""
 
 import re
+from itertools import islice
 from typing import NamedTuple
 
 from eval_harness.grading.sentences import ends_cleanly
 
+_MOST_ANSWERS = 10  # after which a new question is looked for
 _CUT_OFF = {"length", "max_tokens", "max_output_tokens", "model_length"}
 _END_OF_TURN = re.compile(
     r"<(?:\|(?:im_start|im_end|endoftext|end_of_text|eot_id|user)\||｜(?:end▁of▁sentence|User)｜|/s|end_of_turn)>"
-    r"|\n(?:User|Human|USER) ?:|You are an AI assistant|A conversation between User and Assistant"
+    r"|\n ?(?:[Uu]ser|Human|USER) ?:|You are an AI assistant|A conversation between User and Assistant"
 )
 _NEW_QUESTION = re.compile(
     r"\n[ #*\[]{0,8}(?:(?:New|Next|Another) )?(?:[Qq]uestion|[Pp]roblem|Q|Exercise|Task)(?: ?#?\d{1,3})?\*{0,2} ?[:\]]"
-    r"|\n[ #*]{0,8}(?:Question|Problem|Exercise)(?: \d{1,3})?[*. ]{0,3}\n"
+    r"|\n[ #*]{0,8}(?:New )?(?:Question|Problem|Exercise)(?: \d{1,3})?[*. ]{0,3}\n"
 )
-# A line that sets a problem, straight after a final answer.
-_BARE_QUESTION = re.compile(
-    r"(?:\\boxed|[Aa]nswer is|Answer:|####)[^\n]{1,200}+\n[\s$\\\]]{0,8}+(?=[^\n\d]{0,400}+\d)"
-    r"(?=(?!Wait|But|Hmm|Is|Does|Did|Why|Let|So|Would|Do |Can|Should|Or )[A-Z][^\n?]{0,400}+\? {0,2}\n"
-    r"|(?:Find|Compute|Evaluate|Solve|Determine) [^\n]{0,400}+(?<=\.)\n)"
+# The line after an answer, unless it opens as the same solution would go on.
+_AFTER_ANSWER = re.compile(
+    r"(?:\\boxed|answer is|Answer(?: is|:)|####)[^\n]{1,200}+\n[\s$\\\]`]{0,12}+"
+    r"(?!(?:Wait|But|However|Hmm|Is|Does|Did|Why|Let's|Let me|So|Would|Do|Can|Should|Or|Now|Next|Then|Thus|Therefore"
+    r"|This|That|We|To|Since|Finally|Step|Here|Check)\b)(?=[A-Z][^\n\d]{0,400}+\d)"
 )
+_PROBLEM = re.compile(
+    r"[^\n?]{0,400}+\? {0,2}\n|(?:Find|Compute|Evaluate|Solve|Determine) [^\n]{0,400}+(?<=\.)\n"
+    r"|(?s:.){0,600}?(?:[?.$)] |\n)(?:To (?:solve|find|determine|simplify|compute)|Let's solve|Solution:)"
+)
+_TASK = re.compile(r"\?|___|\b(?:given|find|determine|calculate|compute|simplify|evaluate|solve)\b", re.IGNORECASE)
 _SET_AFTER_WORKING = re.compile(r"= ?\$?-?\d[^=]{0,400}?\.\s{0,4}(?=\n(?:Question|Q):)")
 _CONCLUSION = re.compile(r"\\boxed|<answer>|[Aa]nswer(?: is|\*{0,2}:)|#### ?-?\d|(?:Therefore|Thus|So),[^\n]{0,200}\d")
 
@@ -66,8 +73,11 @@ def _new_question(text: str) -> int | None:
             starts.append(heading.start())
         if working := _SET_AFTER_WORKING.search(text):
             starts.append(working.end())
-    if bare := _BARE_QUESTION.search(text):
-        starts.append(bare.end())
+    for answer in islice(_AFTER_ANSWER.finditer(text), _MOST_ANSWERS):
+        problem = _PROBLEM.match(text, answer.end())
+        if problem and _TASK.search(problem[0].rsplit("To ", 1)[0]):
+            starts.append(answer.end())
+            break
     return min(starts, default=None)
 
 

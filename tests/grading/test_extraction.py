@@ -51,6 +51,8 @@ COMMITS_TO_12 = [
     "6 + 6 = 12. She has 12 pens.\n\nQuestion: What is 3 + 4?\nThe answer is 7.",
     "<answer>12</answer>\nUser: And 3 + 4?\nAssistant: <think></think> <answer>7</answer>",
     r"\boxed{12}<|endoftext|>\boxed{7}",
+    "So \\boxed{12}.\n\nGiven $a = 3$ and $b = 4$, $a + b =$ ___.\nTo solve this, add: \\boxed{7}.",
+    "There are \\boxed{7} red.\n\nNow add the 5 blue. To find the total, add: \\boxed{12}.",
     "Question: What is 7 + 5?\nAnswer: 12",
     "Let me restate.\n**Problem:** Add 7 and 5.\n\\boxed{12}",
 ]
