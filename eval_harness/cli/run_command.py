@@ -58,7 +58,7 @@ def _engine_args(ctx: click.Context, param: click.Parameter, pairs: tuple[str, .
 )  # fmt: skip
 @click.option("--base-url", metavar="URL", help="openai: the server, such as http://localhost:8000/v1.")
 @click.option("--api-key-env", default="OPENAI_API_KEY", metavar="NAME", help="openai: the variable with the key.")
-@click.option("--timeout", default=21600.0, help="openai: seconds for one attempt at one sample.")
+@click.option("--timeout", default=7200.0, help="openai: seconds for one attempt at one sample.")
 @click.option("--retries", default=8, help="openai: further attempts at a failed request.")
 def command(**options: Any) -> None:
     """Sample a model N times a problem, and grade the samples.

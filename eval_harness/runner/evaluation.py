@@ -126,7 +126,9 @@ def _manifest_as_asked(asked: RunOptions, earlier: Run | None) -> Manifest:
         verifier=asked.verifier,
         verifier_digest=asked.verifier and source_digest(asked.verifier),
         shard=asked.shard,
-        versions=provenance.library_versions(),
+        versions=provenance.joined_versions(
+            provenance.library_versions(), earlier.manifest.versions if earlier else {}
+        ),
         created=earlier.manifest.created if earlier else datetime.now(UTC).isoformat(timespec="seconds"),
     )
 

@@ -1,11 +1,12 @@
 """Joining the shards of a run."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from eval_harness.errors import UserError
-from eval_harness.runner.provenance import differences
+from eval_harness.grading import Grade, Verdict
+from eval_harness.runner.provenance import differences, joined_versions
 from eval_harness.runner.schedule import Schedule
 from eval_harness.store import Run, Shard, new_run
 
@@ -15,11 +16,22 @@ def merge(shards: Sequence[Path | str], out: Path | str) -> Run:
     runs = [Run.open(path) for path in shards]
     _check_is_one_whole_run(runs)
     with new_run(Path(out)) as writer:
-        writer.describe(runs[0].manifest.model_copy(update={"shard": None}), runs[0].problems())
+        versions = joined_versions(*(run.manifest.versions for run in runs))
+        manifest = runs[0].manifest.model_copy(update={"shard": None, "versions": versions})
+        merged = writer.describe(manifest, runs[0].problems())
         for run in runs:
             for sample in run.samples():
                 writer.add(sample)
+        # Grading again could move a stop, and would call a verifier that the user has not named.
+        grades = {key: grade for run in runs for key, grade in _grades(run)}
+        merged.verdicts(lambda sample, _: grades[sample.benchmark, sample.problem_id, sample.index])
     return Run.open(out)
+
+
+def _grades(run: Run) -> Iterator[tuple[tuple[str, str, int], Grade]]:
+    table = run.verdicts()[["benchmark", "problem_id", "index", "answer", "verdict"]]
+    for benchmark, problem_id, index, answer, verdict in table.itertuples(index=False):
+        yield (benchmark, problem_id, index), Grade(answer if isinstance(answer, str) else None, Verdict(verdict))
 
 
 def _check_is_one_whole_run(runs: list[Run]) -> None:

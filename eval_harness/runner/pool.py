@@ -16,6 +16,8 @@ from eval_harness.runner.worker import Event, Failure, Signal, Worker
 from eval_harness.sampling.backend import Backend, Completion, NextRequest, Prompt, Request, choose_backend
 from eval_harness.sampling.settings import BackendSettings, SamplingSettings
 
+CLOSE_SECONDS = 30
+
 
 @dataclass(eq=False)
 class _Member:
@@ -87,6 +89,8 @@ class WorkerPool(Backend):
                     self._lose(member, failure)
 
     def close(self) -> None:
+        if self._idle:  # lets a backend end its own processes
+            ray.wait([m.actor.close.remote() for m in self._idle], num_returns=len(self._idle), timeout=CLOSE_SECONDS)
         for member in self._members:
             ray.kill(member.actor)
 
@@ -126,7 +130,7 @@ class WorkerPool(Backend):
 def open_pool(settings: BackendSettings, workers: int, address: str | None) -> Iterator[WorkerPool]:
     """Start workers on the Ray that this process is connected to, else on the one at `address`, else on a new one."""
     with ExitStack() as stack:
-        is_ours = not address and not ray.is_initialized()
+        is_ours = address in (None, "", "local") and not ray.is_initialized()
         if is_ours:
             stack.enter_context(local_ray())
         elif not ray.is_initialized():

@@ -39,6 +39,15 @@ def library_versions() -> dict[str, str]:
     return versions
 
 
+def joined_versions(*sittings: dict[str, str]) -> dict[str, str]:
+    """Every version of each library that drew some of a run's samples, as "0.19.0, 0.22.1"."""
+    joined: dict[str, set[str]] = {}
+    for versions in sittings:
+        for library, numbers in versions.items():
+            joined.setdefault(library, set()).update(numbers.split(", "))
+    return {library: ", ".join(sorted(numbers)) for library, numbers in joined.items()}
+
+
 def weights_digest(*names: str | None) -> str | None:
     """A digest of every byte of the local models among `names`, and of the others' names. None if none is local."""
     files = {name: _model_files(Path(name)) for name in names if name}
@@ -68,12 +77,18 @@ def differences(run: Run, manifest: Manifest, problems: list[Problem], *, ignore
     """How `run` differs from `manifest` and `problems`, each as "what: the run's value, not the other"."""
     if run.manifest.weights_digest and run.manifest.weights_digest == manifest.weights_digest:
         ignore = ignore | {"model", "lora", "tokenizer"}  # the same files under another path
+    if manifest.verifier_digest and _verifier_identity(run.manifest) == _verifier_identity(manifest):
+        ignore = ignore | {"verifier"}
     found = [
         f"{_MEANINGS.get(name, name)}: {stored}, not {asked}"
         for name, (stored, asked) in run.manifest.differences(manifest).items()
         if name not in ignore
     ]
     return found + _first_problem_difference(run.problems(), problems)
+
+
+def _verifier_identity(manifest: Manifest) -> tuple[str | None, str]:
+    return manifest.verifier_digest, (manifest.verifier or "").rpartition(":")[2]
 
 
 def _first_problem_difference(stored: list[Problem], asked: list[Problem]) -> list[str]:

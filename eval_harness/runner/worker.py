@@ -70,6 +70,9 @@ class Worker:
             events.append(self._events.get())
         return events
 
+    def close(self) -> None:
+        self._backend.close()
+
     def _stream(self, settings: SamplingSettings) -> None:
         try:
             for completion in self._backend.stream(self._next_request, settings):

@@ -1,5 +1,6 @@
 """Reading a run."""
 
+import os
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 
     from eval_harness.grading import Grade
 
+TRUST_VARIABLE = "SAGE_TRUST_VERIFIER"
 _VERDICT_COLUMNS = {"answer": object, "verdict": object, "tokens": float, "characters": int, "finish_reason": object}
 
 
@@ -28,9 +30,11 @@ class Run:
 
     path: Path
     manifest: Manifest
+    # Runs are passed around, and a manifest's verifier is code. Unless it is trusted, only its stored verdicts serve.
+    trust_verifier: bool = False
 
     @classmethod
-    def open(cls, path: Path | str) -> Self:
+    def open(cls, path: Path | str, *, trust_verifier: bool = False) -> Self:
         path = Path(path)
         for file in (MANIFEST, PROBLEMS, SAMPLES):
             if not (path / file).is_file():
@@ -38,7 +42,7 @@ class Run:
                     f"{path} is not a run: it has no {file}. "
                     "Name a folder that `sage-eval run`, `import` or `merge` wrote."
                 )
-        return cls(path, Manifest.read(path / MANIFEST))
+        return cls(path, Manifest.read(path / MANIFEST), trust_verifier or os.environ.get(TRUST_VARIABLE) == "1")
 
     @property
     def name(self) -> str:
@@ -85,6 +89,11 @@ class Run:
         """Grade one sample the way this run does."""
         from eval_harness.grading import grade
 
+        if self.manifest.verifier and not self.trust_verifier:
+            raise UserError(
+                f"{self.path} needs grading by {self.manifest.verifier}, which is code that its manifest names. "
+                f"If you trust it, set {TRUST_VARIABLE}=1, or run the run's own command again."
+            )
         return grade(
             problem.gold,
             sample.response,
@@ -94,12 +103,15 @@ class Run:
             reasoning_open=self.manifest.reasoning_open,
         )
 
-    def verdicts(self) -> "DataFrame":
-        """A row a sample: its key, answer, verdict, tokens (NaN if unknown), characters and finish_reason."""
+    def verdicts(self, grader: "Callable[[Sample, Problem], Grade] | None" = None) -> "DataFrame":
+        """A row a sample: its key, answer, verdict, tokens (NaN if unknown), characters and finish_reason.
+
+        `grader` takes the place of `grade` where the grades are known already.
+        """
         from eval_harness.grading import GRADER_VERSION
 
         def compute(sample: Sample, problem: Problem) -> dict[str, Any]:
-            grade = self.grade(sample, problem)
+            grade = (grader or self.grade)(sample, problem)
             return {
                 "answer": grade.answer,
                 "verdict": str(grade.verdict),

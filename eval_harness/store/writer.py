@@ -40,13 +40,13 @@ class RunWriter:
         return Run.open(self.path) if (self.path / SAMPLES).stat().st_size else None
 
     def describe(self, manifest: Manifest, problems: Iterable[Problem]) -> Run:
-        """Write the manifest and the problems."""
+        """Write the manifest and the problems. The caller vouches for the manifest's verifier."""
         with _explaining_failure(self.path):
             with replacing(self.path / PROBLEMS) as file:
                 file.writelines(json_line(vars(problem)) for problem in problems)
             with replacing(self.path / MANIFEST) as file:
                 file.write(manifest.model_dump_json(indent=2).encode() + b"\n")
-        return Run(self.path, manifest)
+        return Run(self.path, manifest, trust_verifier=True)
 
     def add(self, sample: Sample) -> None:
         with _explaining_failure(self.path):
@@ -75,7 +75,9 @@ def new_run(path: Path) -> Iterator[RunWriter]:
             shutil.rmtree(draft, ignore_errors=True)  # left by an attempt that was killed
             with RunWriter(draft) as writer:
                 yield writer
-            Run.open(draft)
+            run = Run.open(draft, trust_verifier=True)
+            if run.manifest.verifier:  # readers will not call it
+                run.verdicts()
             with _explaining_failure(path):
                 draft.rename(path.resolve())
         finally:
