@@ -29,6 +29,6 @@ def command(files: tuple[Path, ...], out: Path, **options: Any) -> None:
     from eval_harness.importing import import_samples
 
     run = import_samples(files, out, **options)
-    click.echo(f"Imported {len(run.problems()):,} problems, with up to {run.manifest.n:,} samples each, into {out}.")
+    click.echo(f"Wrote {out}: {len(run.problems()):,} problems, n = {run.manifest.n:,} at most.")
     if run.manifest.reasoning_open:
         click.echo("The responses are read as starting inside <think>.")

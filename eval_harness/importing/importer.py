@@ -92,7 +92,7 @@ class _Tally:
             if self.counts[key] + len(responses) > MAX_N:
                 raise UserError(f"{row.source.where}: problem {key[1]!r} has over {MAX_N:,} samples. Check the ids.")
             for response in responses:
-                yield Sample(*key, self.counts[key], *response)
+                yield Sample(*key, self.counts[key], response.text, response.tokens, response.finish_reason)
                 self.counts[key] += 1
 
     def check(self, source: str, model: str | None, allow_copies: bool) -> None:

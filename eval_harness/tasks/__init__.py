@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from eval_harness.errors import UserError
+
 if TYPE_CHECKING:
     from eval_harness.tasks.task import PassAtKTask
 
@@ -13,6 +15,8 @@ def load_tasks(
     """One lm-eval task a benchmark, with its first `limit` problems. `catalog.load_benchmarks` explains `specs`."""
     from eval_harness.tasks.catalog import load_benchmarks
 
+    if limit is not None and limit < 1:
+        raise UserError(f"the limit is {limit}. Give 1 or more.")
     benchmarks = load_benchmarks(specs)  # A bad file is named before lm-eval's slow import.
 
     from eval_harness.tasks.task import PassAtKTask

@@ -64,6 +64,8 @@ def test_load_tasks_builds_prompts_through_lm_eval(save):
     (task,) = load_tasks([str(file)], prompt="qwen-math", n=5, limit=2)
     assert [prompt[1]["content"] for prompt in task.prompts()] == ["Q0 {{ x }}", "Q1 {{ x }}"]
     assert [(request.repeats, request.doc["gold"]) for request in task.instances] == [(5, "[1]")] * 2
+    with pytest.raises(UserError, match="limit is -1"):
+        load_tasks([str(file)], prompt="raw", n=5, limit=-1)
 
 
 def test_lm_eval_sees_exactly_the_catalog():

@@ -8,6 +8,7 @@ from itertools import count
 from math import comb
 
 import pytest
+import torch
 from lm_eval import simple_evaluate
 from lm_eval.caching import cache
 from lm_eval.models.huggingface import HFLM
@@ -40,7 +41,10 @@ def model_folder(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def hf(model_folder):
-    return hf_model(model_folder)
+    lm = hf_model(model_folder)
+    head = lm.model.get_output_embeddings().weight.data
+    head[:, 0] += torch.linspace(0, 1e-3, len(head))  # top-k keeps all of a tie, which would hide it
+    return lm
 
 
 def hf_model(folder, **options):
