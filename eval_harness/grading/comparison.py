@@ -29,7 +29,7 @@ LONGEST_FORMULA = 1000  # characters; longer answers are compared as text, or as
 _MOST_ITEMS = 40  # longer lists go to a worker, as matching them in any order is quadratic
 _WORDS = re.compile(r"[A-Z]{2}|(?=.*[^\W\d_]{3})(?:[^\W\d_]|[ ']|-(?=[^\W\d_]{3}))++")
 _DECIMAL_COMMA = re.compile(r"\$?-?(?:\d+,\d\d|0,\d{3,})\$?")  # 1,5 is too like a list, and 1,500 is fifteen hundred
-_LETTER_UNIT = re.compile(r"(?: |(?<=\d{3})|(?<=\.\d)|(?<=\.\d\d))[mgshL](?:/[sh])?(?:\^\{[23]\})?$")
+_LETTER_UNIT = re.compile(r"(?: |(?<=\d{3})|(?<=\.\d)|(?<=\.\d\d))([mgshL])(?:/[sh])?(?:\^\{[23]\})?$")
 _OPTION_LETTER = re.compile(r"^(?:\\text\{ ?\([A-E]\) ?\} ?|\([A-E]\) |[A-E][.:)] )(?=-?\d|\\frac|\\sqrt)")  # (D) 8
 _INTEGER = re.compile(r"\+?(-?)0*+(\d++)")
 
@@ -138,6 +138,10 @@ class Comparison:
         return self._formulas(gold, answer)
 
     def _scalars(self, gold: Scalar, answer: Scalar) -> bool:
+        # After a number, a lone m, g, s, h or L is a unit only if the gold answer has no unknown in it.
+        if not answer.unit and (letter := _LETTER_UNIT.search(answer.text)) and read_number(gold.text):
+            value = answer.text[: letter.start()]
+            answer = Scalar(value, letter[1].lower()) if read_number(value) else answer
         if gold.unit and answer.unit and gold.unit != answer.unit:
             return False
         if (gold.unit or answer.unit).startswith("base"):
@@ -154,9 +158,7 @@ class Comparison:
     def _texts(self, gold: str, answer: str) -> bool:
         if _squeeze(gold) == _squeeze(answer):
             return True
-        gold_number = read_number(gold)
-        # After a number, a lone m, g, s, h or L is a unit only if the gold answer has no unknown in it.
-        answer_number = read_number(_LETTER_UNIT.sub("", answer) if gold_number else answer)
+        gold_number, answer_number = read_number(gold), read_number(answer)
         if gold_number and answer_number:
             return same_number(gold_number, answer_number)
         if _WORDS.fullmatch(gold) or _WORDS.fullmatch(answer):  # as algebra, "east" would equal "seat"

@@ -28,7 +28,7 @@ TABLE = r"""
 6 ¦ 2(3) ¦ 3! ¦ \binom{4}{2} ¦ 2 \times 3 ≢ 6\sqrt(3) ¦ 3(3) ¦ 6 ) 3 ¦ 6 \to 7 ¦ 6 \text{ million} ¦ 6 \text{ or more} ¦ 6 \text{ squared} ¦ 6^{T} ¦ 6 \text{ and a half} ¦ \text{at least } 6 ¦ 6 \text{ x}^2 + 1
 \frac{\pi}{4} ¦ pi/4 ¦ π/4 ¦ 0.25\pi ¦ \frac14\pi ¦ \arctan 1 ¦ 0.785398 ≢ \frac{1}{4} ¦ \frac{4}{\pi} ¦ 0.785
 6 - 5i ¦ -5i + 6 ¦ 6 − 5\mathrm{i} ¦ \frac{61}{6 + 5i} ≢ 6 + 5i ¦ 6 ¦ 1
-15\mbox{ cm}^2 ¦ 15 ¦ 15 \text{ square centimeters} ¦ 15 cm² ¦ 15\,\mathrm{cm^2} ≢ 15 \text{ m}^2 ¦ 225
+15\mbox{ cm}^2 ¦ 15 ¦ 15 \text{ square centimeters} ¦ 15 cm² ¦ 15\,\mathrm{cm^2} ≢ 15 m ¦ 15 \text{ m}^2 ¦ 225
 5 ¦ 5 \text{ apples} ¦ 5 apples ¦ 5 m ¦ 5\text{ km/h} ¦ \$5 ¦ 5€ ¦ 5^\circ ¦ 5 \pmod{7} ¦ \{5\} ¦ 5, 5.0 ≢ 5m ¦ 5 n ¦ 5xy ¦ (5, 5) ¦ 5 \text{ to } 6 ¦ 5 \text{ (or 6)}
 1500000 ¦ 1.5 million ¦ 1.5 \text{ million dollars} ≢ 1.5
 60^\circ ¦ 60 ¦ 60° ¦ 60 degrees ¦ 60^{\circ} ≢ 60 \text{ radians} ¦ 60\%
