@@ -15,7 +15,7 @@ from sage_ext.local import flags as local_flags
 from sage_ext.rollout_plan import GRADER, RolloutPlan
 from sage_ext.run_folder import RunFolder
 from sage_ext.settings import Settings
-from sage_ext.training_data import Prompter
+from sage_ext.training_data import Prompter, check_same_tokens
 
 NO_CLIPPING = ["-1000000", "1000000"]  # OpenRLHF's clip on rewards would fall on our advantages
 
@@ -46,6 +46,9 @@ class Plan:
         argv = to_argv(defaults) + command.openrlhf_argv
         _check_inputs(settings, given, graded)
         refusals.check(settings, Options.of(script.parse(argv)))
+
+        if settings.teacher:
+            check_same_tokens(given.model, settings.teacher)
 
         prompter, datasets = None, {}
         if settings.prompt or (graded and not given.label_key):

@@ -8,7 +8,7 @@ from sage_ext.settings import Settings
 
 
 def check(settings: Settings, options: Options) -> None:
-    for reasons in (_guide, _kl_term, _advantage, _run):
+    for reasons in (_guide, _kl_term, _advantage, _sps, _run):
         for reason in reasons(settings, options):
             raise UserError(reason)
 
@@ -69,11 +69,27 @@ def _advantage(settings: Settings, options: Options) -> Iterator[str]:
             yield f"--sage.advantage {settings.advantage} needs rewards of 0 or 1. Drop {options.flag(penalty)}."
 
 
+def _sps(settings: Settings, options: Options) -> Iterator[str]:
+    if settings.sps is None:
+        return
+    if options.advantage_estimator == "gae":
+        yield f"imitation phases would mislead a critic. Use {options.flag('advantage_estimator')} group_norm."
+    if options.lr_scheduler != "constant":
+        yield f"imitation phases take updates that a schedule has not planned. Use {options.flag('lr_scheduler')} constant."
+    if options.kl_target:
+        yield f"imitation phases would mislead an adaptive beta. Drop {options.flag('kl_target')}."
+    if options.reward_model and not (options.reward_url or options.agent):
+        yield "imitation phases need each rollout's reward as it is sampled, which a reward model does not give."
+
+
 def _run(settings: Settings, options: Options) -> Iterator[str]:
     if not options.engines:
         yield f"nothing would generate the rollouts. Set {options.flag('engines')}, or use --local."
     if options.prompts_per_rollout * options.samples_per_prompt < options.train_micro_batch:
         yield f"{options.flag('train_micro_batch')} is larger than a rollout, so no sample would be trained on."
+    replicas = max(options.actor_nodes * options.actor_gpus // (options.ring_size * options.tensor_parallel), 1)
+    if options.samples_per_update % (least := replicas * (1 if options.dynamic_batch else options.train_micro_batch)):
+        yield f"{options.flag('samples_per_update')} must be a multiple of {least}, a micro-batch for each of {replicas} replicas."
     if options.lora_rank and (options.four_bit or options.tensor_parallel > 1):
         yield (
             f"LoRA weights cannot be merged for the rollout engine with {options.flag('four_bit')} or "

@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from eval_harness.errors import UserError
 from eval_harness.plugins import load_object
+from sage_ext.objectives.sps import SpsSettings
 
 if TYPE_CHECKING:
     from sage_ext.guides import Guide
@@ -16,49 +17,59 @@ GUIDES = {
     "branch": "sage_ext.guides.branch:Branch",
     "token": "sage_ext.guides.token:Token",
     "random": "sage_ext.guides.random:Random",
+    "teacher": "sage_ext.guides.teacher:Teacher",
 }
+SPS = "sps."
 Model = TypeVar("Model", bound=BaseModel)
 
 
 class Settings(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
-    guide: str = Field("none", description=f"none, {', '.join(GUIDES)}, or pkg.module:Class")
+    guide: str = Field(default="none", description=f"none, {', '.join(GUIDES)}, or pkg.module:Class")
     guide_options: dict[str, Any] = {}
-    kl_term: Literal["stock", "forward"] = Field("stock", description="stock (OpenRLHF's estimator) or forward")
-    kl_average: Literal["token", "sequence"] = Field("token", description="average the KL loss by token or sequence")
+    sps: SpsSettings | None = None
+    kl_term: Literal["stock", "forward"] = Field(default="stock", description="stock (OpenRLHF's estimator) or forward")
+    kl_average: Literal["token", "sequence"] = Field(default="token", description="average the KL loss by token or sequence")
     advantage: Literal["stock", "bnpo", "maxrl", "pass-at-k"] = Field(
-        "stock", description="stock (OpenRLHF's estimator), bnpo, maxrl or pass-at-k"
+        default="stock", description="stock (OpenRLHF's estimator), bnpo, maxrl or pass-at-k"
     )
-    advantage_k: int | None = Field(None, ge=1, description="the k of pass-at-k")
-    prompt: str | None = Field(None, description="a prompt preset of sage-eval, for the problems file")
-    verifier: str | None = Field(None, description="pkg.module:function that grades instead of the built-in grader")
-    min_p: float = Field(0.0, ge=0, le=1, description="min-p for rollouts")
-    stock: bool = Field(False, description="compute everything as OpenRLHF does, without the savings")
-    accept_changes: bool = Field(False, description="resume although these settings differ from the checkpoint's")
+    advantage_k: int | None = Field(default=None, ge=1, description="the k of pass-at-k")
+    prompt: str | None = Field(default=None, description="a prompt preset of sage-eval, for the problems file")
+    verifier: str | None = Field(default=None, description="pkg.module:function that grades instead of the built-in grader")
+    min_p: float = Field(default=0.0, ge=0, le=1, description="min-p for rollouts")
+    stock: bool = Field(default=False, description="compute everything as OpenRLHF does, without the savings")
+    accept_changes: bool = Field(default=False, description="resume although these settings differ from the checkpoint's")
 
     @classmethod
     def from_flags(cls, flags: Mapping[str, Any]) -> Self:
         """`flags` maps the names after `--sage.` to their values. Those of no field here are the guide's."""
-        names = cls.flag_names()
-        settings = _validated(cls, {name: value for name, value in flags.items() if name in names})
+        settings = _validated(cls, flags)
         guide_class = settings.guide_class()
-        guide_names = list(guide_class.model_fields) if guide_class else []
-        if unknown := [name for name in flags if name not in names + guide_names]:
-            close = get_close_matches(unknown[0], names + guide_names, n=1)
-            mend = f"Did you mean --sage.{close[0]}?" if close else f"Its flags are: {', '.join(names + guide_names)}."
-            raise UserError(f"--sage.{unknown[0]} is not a flag of --sage.guide {settings.guide}. {mend}")
-        if guide_class is None:
-            return settings
-        guide = _validated(guide_class, {name: value for name, value in flags.items() if name not in names})
-        return settings.model_copy(update={"guide_options": guide.model_dump(mode="json")})
+        known = [*cls.flag_names(), *(guide_class.model_fields if guide_class else ())]
+        known += [SPS + name for name in SpsSettings.model_fields]
+        if unknown := [name for name in flags if name not in known]:
+            close = get_close_matches(unknown[0], known, n=1)
+            mend = f"Did you mean --sage.{close[0]}?" if close else f"The flags are: {', '.join(known)}."
+            raise UserError(f"--sage.{unknown[0]} is unknown with --sage.guide {settings.guide}. {mend}")
+        return settings.model_copy(
+            update={
+                "guide_options": _validated(guide_class, flags).model_dump(mode="json") if guide_class else {},
+                "sps": _validated(SpsSettings, flags, SPS) if any(name.startswith(SPS) for name in flags) else None,
+            }
+        )
 
     @classmethod
     def flag_names(cls) -> list[str]:
-        return [name for name in cls.model_fields if name != "guide_options"]
+        return [name for name, field in cls.model_fields.items() if field.description]
 
     def as_flags(self) -> dict[str, Any]:
-        return self.model_dump(exclude={"guide_options"}) | self.guide_options
+        sps = {SPS + name: value for name, value in self.sps or ()}
+        return self.model_dump(include=set(self.flag_names())) | self.guide_options | sps
+
+    @property
+    def teacher(self) -> str | None:
+        return self.guide_options.get("teacher")
 
     def guide_class(self) -> "type[Guide] | None":
         if self.guide == "none":
@@ -79,12 +90,19 @@ class Settings(BaseModel):
         return guide_class(**self.guide_options) if guide_class else None
 
 
-def _validated(model: type[Model], flags: Mapping[str, Any]) -> Model:
-    fields = model.model_fields  # on anything but a switch, false asks for the default
-    given = {name: value for name, value in flags.items() if value is not False or fields[name].annotation is bool}
+def _validated(model: type[Model], flags: Mapping[str, Any], prefix: str = "") -> Model:
+    """`model` from the flags that name its fields. On anything but a switch, false asks for the default."""
+    given = {
+        name: flags[prefix + name]
+        for name, field in model.model_fields.items()
+        if prefix + name in flags and (flags[prefix + name] is not False or field.annotation is bool)
+    }
+    for name, value in given.items():
+        if value is True and model.model_fields[name].annotation is not bool:
+            raise UserError(f"--sage.{prefix}{name} needs a value.")
     try:
         return model(**given)
     except ValidationError as error:
         first = error.errors()[0]
-        where = f"--sage.{first['loc'][0]}" if first["loc"] else "--sage.guide"
+        where = f"--sage.{prefix}{first['loc'][0] if first['loc'] else 'guide'}"
         raise UserError(f"{where}: {first['msg'].removeprefix('Value error, ')}.") from error

@@ -20,7 +20,12 @@ the guide's own flags:
   branch       --sage.gamma 0.3  --sage.tau 1.2
   token        --sage.alpha 0.3:0.1  --sage.sigma 0.25:0.1  --sage.surprisal policy  --sage.scaling min-max
   random       --sage.eps 0.1:0  --sage.sigma 0.15:0.05
-  schedules    --sage.cycles 8  --sage.peak_decay 0.9"""
+  schedules    --sage.cycles 8  --sage.peak_decay 0.9
+  teacher      --sage.teacher MODEL  --sage.strength 0.5
+
+imitation phases, which any of these turns on:
+  --sage.sps.trigger schedule|entropy  --sage.sps.every 10  --sage.sps.entropy_drop 0.1  --sage.sps.batches 2
+  --sage.sps.lr LR  --sage.sps.keep correct|all  --sage.sps.buffer 2048"""
 
 
 def plan(argv: Sequence[str] | None = None, script: str | None = None) -> "Plan":

@@ -8,12 +8,10 @@ from eval_harness.sampling.settings import Prompt
 from eval_harness.tasks.problems import Problem
 
 _BOXED = "Please reason step by step, and put your final answer within \\boxed{}."
-# Word for word as in the SAGE authors' code, or results would not be comparable with theirs.
+# The tags are those of the SAGE paper's set-up; the wording is ours.
 _SAGE_SYSTEM = (
-    "You are given a problem.\n"
-    "Think about the problem and provide your working out.\n"
-    "Place it between <start_working_out> and <end_working_out>.\n"
-    "Then, provide your solution between <SOLUTION></SOLUTION>"
+    "Work through the problem first, and write that reasoning between <start_working_out> and <end_working_out>. "
+    "After it, write the final answer alone between <SOLUTION> and </SOLUTION>."
 )
 _ANSWER_FORMS = {
     "choice": "The final answer is the letter of one option.",
@@ -53,7 +51,7 @@ PRESETS = {
         chat=False,
         stop=("\nProblem:",),
     ),
-    "sage": Preset("the SAGE paper's prompt", system=_SAGE_SYSTEM, stop=("</SOLUTION>",)),
+    "sage": Preset("the SAGE paper's answer format", system=_SAGE_SYSTEM, stop=("</SOLUTION>",)),
     "raw": Preset("the problem as it is, with no chat template", chat=False, names_answer_form=False),
 }
 

@@ -19,7 +19,7 @@ class Guide(BaseModel, ABC):
     # What q depends on decides the KL settings in which it can act: see sage_ext.refusals.
     depends_on: ClassVar[Literal["prefix", "token", "noise"]] = "prefix"
 
-    q_min: float = Field(0.6, gt=0)
+    q_min: float = Field(default=0.6, gt=0)
     q_max: float = 1.4
 
     @abstractmethod

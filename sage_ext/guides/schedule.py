@@ -38,8 +38,8 @@ class Schedule(BaseModel):
 class ScheduledGuide(Guide):
     """A guide whose schedules restart `cycles` times, each time from `peak_decay` times the last peak."""
 
-    cycles: int = Field(8, ge=1)
-    peak_decay: float = Field(0.9, gt=0, le=1)
+    cycles: int = Field(default=8, ge=1)
+    peak_decay: float = Field(default=0.9, gt=0, le=1)
 
     def value(self, schedule: Schedule, progress: float) -> float:
         position = min(progress, 1.0) * self.cycles

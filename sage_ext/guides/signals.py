@@ -20,6 +20,7 @@ class Signals:
     group_reward: Tensor  # (batch, 1), the mean reward of the responses to the same prompt
     progress: float  # the share of the run's steps that are done
     seeds: Sequence[int]  # one for each response
+    teacher_log_probs: Tensor | None = None  # (batch, tokens), for a guide with a field `teacher`
 
     def normal(self) -> Tensor:
         """Standard normal noise for each token."""

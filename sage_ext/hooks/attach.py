@@ -25,7 +25,7 @@ def attached(script: dict[str, Any], args: Any) -> Iterator[None]:
     """Within the block, `script["train"](args)` trains with `args.sage`."""
     policy, reference = _mix(Policy, script["PolicyModelActor"]), _mix(Reference, script["ReferenceModelActor"])
     names = {"PolicyModelActor": policy, "ReferenceModelActor": reference}
-    if Options.of(args).lora_rank and not args.sage.stock:
+    if Options.of(args).lora_rank and not (args.sage.stock or args.sage.teacher):
         names["RayActorGroup"] = _without_reference_workers(script["RayActorGroup"], policy, reference)
     with (
         mock.patch.dict(script, names),

@@ -7,12 +7,13 @@ from typing import Any
 
 import ray
 import torch
+from openrlhf.models.utils import masked_mean
 from openrlhf.trainer.ppo_utils.experience_maker import RemoteExperienceMaker
 from torch import Tensor
 
 from eval_harness.errors import UserError
 from sage_ext.hooks.release import Options
-from sage_ext.hooks.stamp import Stamp
+from sage_ext.hooks.stamp import Stamp, Step
 from sage_ext.objectives import advantages, returns
 from sage_ext.settings import Settings
 
@@ -24,14 +25,15 @@ class GuidedExperienceMaker(RemoteExperienceMaker):
         self.options = Options.of(self.args)
         self.guide = self.settings.build_guide()
         self._copies = self.options.ring_size * self.options.tensor_parallel  # workers that hold the same samples
-        # The controller sets these before each rollout, and reads `metrics` after it.
-        self.step, self.total_steps, self.on_policy = 0, 1, False
+        # The controller sets `step` before each batch, and reads the other two after it.
+        self.step = Step()
         self.metrics: dict[str, float] = {}
+        self.mean_log_probs: list[float] = []
 
     def _dispatch_forward(self, group: Any, *args: Any, **batches: Any) -> Any:
-        if group is self.actor_model_group and self.on_policy:
+        if self.step.imitating or (self.step.on_policy and group is self.actor_model_group):
             blanks = [torch.zeros(mask.shape) for mask in batches["action_mask"]]
-            return ray.put([blanks])  # the training pass fills them in
+            return ray.put([blanks])
         return super()._dispatch_forward(group, *args, **batches)
 
     def make_experience(self, *args: Any) -> list[Any]:
@@ -39,18 +41,33 @@ class GuidedExperienceMaker(RemoteExperienceMaker):
         rewards = self._grouped_rewards(experiences)
         group_rewards = _ungrouped(rewards.mean(dim=1, keepdim=True).expand_as(rewards), experiences)
         stamps = [
-            Stamp.new(self.options.seed, self.step, self.total_steps, experience.index, group_reward, self.on_policy)
+            Stamp.new(self.step, self.options, experience, group_reward)
             for experience, group_reward in zip(experiences, group_rewards, strict=True)
         ]
         for experience, stamp in zip(experiences, stamps, strict=True):
             stamp.put_on(experience)
+        self._teacher_log_probs = self._ask_teacher(experiences)
+        if self.step.imitating:
+            return experiences
         if self.guide is not None and not self.options.kl_is_loss:
             self._reshape_reward_kl(experiences, stamps)
+        means = [masked_mean(each.action_log_probs, each.action_mask, dim=1) for each in experiences]
+        self.mean_log_probs = _in_rollout_order(means, experiences).tolist()
         return experiences
 
     def compute_advantages_and_returns(self, experiences: list[Any]) -> list[Any]:
-        if self.settings.advantage == "stock":
-            return super().compute_advantages_and_returns(experiences)
+        if self.step.imitating:
+            for experience in experiences:  # at a ratio of 1, an advantage of 1 has the log-likelihood's gradient
+                experience.advantages = experience.action_mask.float()
+        elif self.settings.advantage == "stock":
+            super().compute_advantages_and_returns(experiences)
+        else:
+            self._compute_own_advantages(experiences)
+        for experience, teacher in zip(experiences, self._teacher_log_probs, strict=True):
+            experience.kl = teacher  # the one per-token field that the actor is sent and does not read
+        return experiences
+
+    def _compute_own_advantages(self, experiences: list[Any]) -> None:
         rewards = self._grouped_rewards(experiences)
         if not ((rewards == 0) | (rewards == 1)).all():
             raise UserError(f"--sage.advantage {self.settings.advantage} needs rewards of 0 or 1, and got others.")
@@ -67,7 +84,14 @@ class GuidedExperienceMaker(RemoteExperienceMaker):
         deviations = _ungrouped(rewards.std(dim=1, keepdim=True).expand_as(rewards), experiences)
         for experience, deviation in zip(experiences, deviations, strict=True):
             experience.rewards, experience.info["group_reward_std"] = experience.info["reward"], deviation
-        return experiences
+
+    def _ask_teacher(self, experiences: list[Any]) -> list[Tensor | None]:
+        if not self.settings.teacher or self.step.imitating:
+            return [None] * len(experiences)
+        fields = ("sequences", "action_mask", "attention_mask")
+        batches = {name: [getattr(experience, name) for experience in experiences] for name in fields}
+        answers = self.initial_model_group.async_run_method_batch("teacher_forward", **batches)
+        return self._flatten_results(answers, self._copies)
 
     def get_cumulative_returns(self, rewards: Tensor, action_mask: Tensor, gamma: float) -> Tensor:
         if self.settings.stock:
@@ -87,9 +111,9 @@ class GuidedExperienceMaker(RemoteExperienceMaker):
         assert self.guide is not None
         entropies = self._flatten_results(self.actor_model_group.async_run_method("take_entropies"), self._copies)
         logged = defaultdict(list)
-        for experience, stamp, entropy in zip(experiences, stamps, entropies, strict=True):
+        for experience, stamp, entropy, teacher in zip(experiences, stamps, entropies, self._teacher_log_probs, strict=True):
             log_probs, true = experience.action_log_probs, experience.kl
-            signals = stamp.signals(experience, log_probs, log_probs - true, entropy)
+            signals = stamp.signals(experience, log_probs, log_probs - true, entropy, teacher)
             log_q, guide_values = self.guide.log_q(signals)
             experience.kl = true - log_q
             for name, values in (guide_values | {"true_kl": true, "shaped_kl": experience.kl}).items():
@@ -97,10 +121,15 @@ class GuidedExperienceMaker(RemoteExperienceMaker):
         self.metrics = {name: torch.cat(values).float().mean().item() for name, values in logged.items()}
 
     def _grouped_rewards(self, experiences: list[Any]) -> Tensor:
-        """(prompts, rollouts). Dynamic batching reorders samples; `index` has their places in the rollout."""
-        places = torch.tensor([index for experience in experiences for index in experience.index])
-        rewards = torch.cat([experience.rewards for experience in experiences]).float()
-        return rewards[places.argsort()].view(-1, self.options.samples_per_prompt)
+        """(prompts, rollouts)."""
+        rewards = _in_rollout_order([experience.rewards for experience in experiences], experiences)
+        return rewards.float().view(-1, self.options.samples_per_prompt)
+
+
+def _in_rollout_order(values: list[Tensor], experiences: Sequence[Any]) -> Tensor:
+    """Dynamic batching reorders samples; `index` has their places in the rollout."""
+    places = torch.tensor([index for experience in experiences for index in experience.index])
+    return torch.cat(values)[places.argsort()]
 
 
 def _ungrouped(values: Tensor, experiences: Sequence[Any]) -> list[Tensor]:

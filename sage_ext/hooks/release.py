@@ -34,11 +34,12 @@ class Options:
     beta: float = _flag("algo.kl.init_coef", "init_kl_coef")
     kl_is_loss: bool = _flag("algo.kl.use_loss", "use_kl_loss")
     kl_estimator: str = _flag("algo.kl.estimator", "kl_estimator")
+    kl_target: float | None = _flag("algo.kl.target", "kl_target")
     kl_unbiased: bool | None = _flag("algo.kl.unbiased_gradient", None)
     advantage_estimator: str = _flag("algo.advantage.estimator", "advantage_estimator")
     entropy_coef: float | None = _flag("actor.entropy_coef", "entropy_loss_coef")
     aux_loss_coef: float = _flag("actor.aux_loss_coef", "aux_loss_coef")
-    actor_frozen_until: int = _flag("critic.freezing_steps", "freezing_actor_steps")
+    lr_scheduler: str = _flag("actor.lr_scheduler", "lr_scheduler")
 
     prompts_per_rollout: int = _flag("rollout.batch_size", "rollout_batch_size")
     samples_per_prompt: int = _flag("rollout.n_samples_per_prompt", "n_samples_per_prompt")
@@ -130,7 +131,8 @@ SEAMS = {
     ),
     "trainer/ray/ppo_critic.py": "get_llm_for_sequence_regression",
     "trainer/ppo_trainer.py": (
-        "PPOTrainer RemoteExperienceMaker train_step init_checkpoint_states save_logs_and_checkpoints"
+        "PPOTrainer RemoteExperienceMaker train_step init_checkpoint_states save_logs_and_checkpoints "
+        "save_best_checkpoint"
     ),
     "trainer/ppo_trainer_async.py": "TrainingActor",
     "trainer/ppo_utils/experience_maker.py": (

@@ -37,22 +37,27 @@ class GuidedTrainer(ActorPPOTrainer):
     def ppo_train(self, *args: Any, **kwargs: Any) -> Any:
         # In a rollout that makes one update the order is irrelevant, and unshuffled neighbours share their prompt.
         one_update = all(sample.info["sage/on_policy"] for sample in self.replay_buffer.items)
-        in_order = one_update and self.scorer.shares_prefixes and self.options.normalises_by_update
+        # Not so with an adaptive beta, as the `kl` that it reads depends a little on the split into micro-batches.
+        order_is_free = one_update and self.options.normalises_by_update and not self.options.kl_target
+        in_order = order_is_free and self.scorer.shares_prefixes
         with mock.patch.object(ppo_actor, "DataLoader", _unshuffled if in_order else DataLoader):
             return super().ppo_train(*args, **kwargs)
 
-    def training_step(self, experience: Any, *args: Any, **kwargs: Any) -> Any:
+    def training_step(self, experience: Any, kl_ctl: float, *args: Any, **kwargs: Any) -> Any:
         stamp = Stamp.take_from(experience)
-        kl = partial(self._kl, experience, stamp) if self._reshapes_kl else compute_approx_kl
-        self._kl_was_reshaped = False
+        reshaping, self._kl_was_reshaped = self._reshapes_kl, False
+        if stamp.imitating[0]:
+            reshaping, kl_ctl = False, 0.0
+            for group in self.actor_optim.param_groups:  # the scheduler restores it after the update
+                group["lr"] = self.args.sage.sps.lr or group["lr"]
+        before_loss = partial(self._before_loss, experience, stamp)
+        kl = partial(self._kl, experience, stamp) if reshaping else compute_approx_kl
         with (
-            self.actor_loss_fn.register_forward_pre_hook(
-                partial(self._before_loss, experience, stamp), with_kwargs=True
-            ),
+            self.actor_loss_fn.register_forward_pre_hook(before_loss, with_kwargs=True),
             mock.patch.object(ppo_actor, "compute_approx_kl", kl),
         ):
-            status = super().training_step(experience, *args, **kwargs)
-        if self._reshapes_kl and not self._kl_was_reshaped:
+            status = super().training_step(experience, kl_ctl, *args, **kwargs)
+        if reshaping and not self._kl_was_reshaped:
             raise UserError("this OpenRLHF computes its KL loss without compute_approx_kl, so it cannot be reshaped.")
         return status
 
@@ -71,6 +76,8 @@ class GuidedTrainer(ActorPPOTrainer):
         mask = experience.action_mask
         if stamp.on_policy[0]:
             experience.action_log_probs.copy_(inputs[0].detach())
+        if stamp.imitating[0] and experience.rollout_log_probs is not None:
+            experience.rollout_log_probs.copy_(inputs[0].detach())  # imitation takes no importance weights
         experience.info["sage/entropy"] = masked_mean(self.scorer.entropy, mask)
         if self.options.normalises_by_update:
             self._tokens_per_sequence = totals["batch_num_tokens"] / totals["global_batch_size"]
@@ -81,7 +88,8 @@ class GuidedTrainer(ActorPPOTrainer):
         """Has the value of the true KL, which OpenRLHF logs and adapts beta by, and the gradient of the shaped one."""
         anchor, logged = ref_log_probs, {}
         if self.guide is not None:
-            log_q, logged = self.guide.log_q(stamp.signals(experience, log_probs, ref_log_probs, self.scorer.entropy))
+            signals = stamp.signals(experience, log_probs, ref_log_probs, self.scorer.entropy, teacher=experience.kl)
+            log_q, logged = self.guide.log_q(signals)
             anchor = ref_log_probs + log_q
 
         true = compute_approx_kl(log_probs.detach(), ref_log_probs, **estimator)

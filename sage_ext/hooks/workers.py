@@ -1,8 +1,8 @@
 """Mixins for OpenRLHF's policy and reference workers."""
 
-import logging
 from dataclasses import dataclass
 from typing import Any
+from unittest import mock
 
 import ray
 from torch import Tensor
@@ -11,7 +11,6 @@ from sage_ext.hooks.release import Options
 from sage_ext.hooks.scorer import Scorer
 from sage_ext.hooks.trainer import GuidedTrainer
 
-logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -79,15 +78,24 @@ class Policy(Worker):
 class Reference(Worker):
     model: Any
 
-    def init_model_from_pretrained(self, *args: Any, **kwargs: Any) -> None:
-        self.stock.init_model_from_pretrained(*args, **kwargs)
-        run = self.strategy.args
-        Scorer(self.model, Options.of(run), self.strategy.ring_attn_group, stock=run.sage.stock)
+    def init_model_from_pretrained(self, strategy: Any, pretrain: str) -> None:
+        if strategy.args.sage.teacher:
+            self._teacher = self._load(strategy, strategy.args.sage.teacher)
+        self._load(strategy, pretrain)
+
+    def teacher_forward(self, *args: Any, **kwargs: Any) -> Tensor:
+        with mock.patch.object(self, "model", self._teacher):
+            return self.stock.forward(*args, **kwargs)
+
+    def _load(self, strategy: Any, model: str) -> Any:
+        self.stock.init_model_from_pretrained(strategy, model)
+        Scorer(self.model, Options.of(strategy.args), strategy.ring_attn_group, stock=strategy.args.sage.stock)
+        return self.model
 
 
 @dataclass(frozen=True)
 class AdapterOffReference:
-    """Stands where the group of reference workers would. Under LoRA, the reference is the policy without its adapter."""
+    """Stands where the reference workers would: under LoRA, the reference is the policy without its adapter."""
 
     policy_group: Any
 

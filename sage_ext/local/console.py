@@ -42,7 +42,7 @@ def progress_line(folder: RunFolder, console: TextIO) -> Iterator[None]:
     bar = tqdm(desc="starting", unit="step", file=console, miniters=0, mininterval=0 if console.isatty() else 60)
 
     def show() -> None:
-        if steps := folder.metrics():
+        if steps := [row for row in folder.metrics() if "rollout/reward_mean" in row]:
             last = steps[-1]
             bar.total = last["total_steps"]
             bar.set_description("training", refresh=False)

@@ -1,4 +1,4 @@
-"""A process that imports OpenRLHF's libraries once and forks a copy of itself for each worker, which then starts at once.
+"""A process that imports OpenRLHF's libraries once, and forks a copy of itself for each worker.
 
 Importing takes some ten seconds a process, and a run has five. `fork_client.py` is the other end.
 """
@@ -102,6 +102,8 @@ def _run_for(client: socket.socket) -> int:
     os.environ.update(request["environment"])
     sys.path[:0] = [request["directory"], *filter(None, os.environ.get("PYTHONPATH", "").split(os.pathsep))]
     sys.modules["torch"].set_num_threads(int(os.environ.get("OMP_NUM_THREADS", 1)))
+    sys.modules["torch"].seed()  # or every copy would draw the same numbers
+    sys.modules["numpy"].random.seed()
     as_module = request["argv"][0] == "-m"
     sys.argv = request["argv"][as_module:]
     try:

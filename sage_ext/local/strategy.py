@@ -25,6 +25,7 @@ class LocalStrategy(DeepspeedStrategy):
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
         transport.install()
+        torch.manual_seed(self.seed)  # OpenRLHF does not seed the worker that shuffles the prompts
 
     def setup_distributed(self, *args: Any, **kwargs: Any) -> None:
         if not torch.cuda.is_available():

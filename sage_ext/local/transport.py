@@ -16,11 +16,11 @@ from sage_ext.hooks.release import Options
 class _RayBroadcast:
     """Stands where the NCCL group between the first rank and the engines would."""
 
-    engine: Any
+    engines: list[Any]
 
     def broadcast(self, weight: Tensor, **_: Any) -> None:
         copy = weight.to("cpu", copy=True)  # a view would bring its whole buffer
-        ray.get(self.engine.__ray_call__.remote(_receive, copy))
+        ray.get([engine.__ray_call__.remote(_receive, copy) for engine in self.engines])
 
 
 def _receive(engine: Any, weight: Tensor) -> None:
@@ -44,7 +44,7 @@ def install() -> None:
         return pending
 
     def connect(self: Any, _backend: str) -> None:
-        self._model_update_group = _RayBroadcast(self.vllm_engines[0])
+        self._model_update_group = _RayBroadcast(self.vllm_engines)
 
     SamplesGenerator._dispatch_prompts_to_vllm = dispatch_as_one_batch
     ActorPPOTrainer._init_vllm_sync_group = connect

@@ -51,7 +51,7 @@ class Study(BaseModel):
     prompt: str | None = None
 
     local: bool = False
-    seeds: Annotated[list[int], BeforeValidator(listed)] = Field([0], min_length=1)
+    seeds: Annotated[list[int], BeforeValidator(listed)] = Field(default=[0], min_length=1)
     flags: Flags = {}
     methods: dict[str, Method] = Field(min_length=1)
 

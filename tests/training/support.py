@@ -3,6 +3,7 @@
 import json
 import subprocess
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 import torch
@@ -11,6 +12,8 @@ from tokenizers import Tokenizer, models, pre_tokenizers
 from transformers import LlamaConfig, LlamaForCausalLM, PreTrainedTokenizerFast
 
 from sage_ext.command_line import to_argv
+from sage_ext.hooks.release import Options, installed_package
+from sage_ext.hooks.script import Script
 from sage_ext.run_folder import RunFolder
 from tests.training.batch import PROMPTS, ROLLOUTS, WORDS
 
@@ -41,16 +44,16 @@ KL_LOSS = {"algo.kl.init_coef": 0.5, "algo.kl.use_loss": True, "algo.kl.estimato
 KL_REWARD = {"algo.kl.init_coef": 0.5, "algo.kl.estimator": "k1"}
 
 
-def save_tiny_model(folder):
+def save_tiny_model(folder, seed=0):
     vocabulary = {word: number for number, word in enumerate(WORDS)}
-    torch.manual_seed(0)
+    torch.manual_seed(seed)
     config = LlamaConfig(
         vocab_size=len(WORDS), hidden_size=32, intermediate_size=64, num_hidden_layers=2, num_attention_heads=4,
         num_key_value_heads=2, tie_word_embeddings=True, initializer_range=0.25, max_position_embeddings=64,
         pad_token_id=0, eos_token_id=1, bos_token_id=None,
     )  # fmt: skip
     LlamaForCausalLM(config).save_pretrained(folder)
-    words = Tokenizer(models.WordLevel(vocabulary))
+    words = Tokenizer(models.WordLevel(vocabulary, unk_token="<pad>"))
     words.pre_tokenizer = pre_tokenizers.WhitespaceSplit()
     PreTrainedTokenizerFast(tokenizer_object=words, pad_token="<pad>", eos_token="<eos>").save_pretrained(folder)
     return folder
@@ -118,7 +121,8 @@ def write_problems(path):
 
 
 def distance(weights, others):
-    return sum((weights[name] - others[name]).square().sum() for name in weights).sqrt().item()
+    names = set(weights) - {"lm_head.weight"}  # tied, so not every file has it
+    return sum((weights[name] - others[name]).square().sum() for name in names).sqrt().item()
 
 
 def assert_same_update(weights, expected, model_folder):
@@ -126,3 +130,17 @@ def assert_same_update(weights, expected, model_folder):
     travelled = distance(weights, load_file(model_folder / "model.safetensors"))
     assert travelled > 0.01
     assert distance(weights, expected) < 1e-3 * travelled
+
+
+@cache
+def _script():
+    return Script(installed_package() / "cli" / "train_ppo_ray.py")
+
+
+def resolved_args(flags):
+    """What OpenRLHF's own parser and checks make of `flags`."""
+    return _script().resolve(to_argv({"vllm.num_engines": 1, "reward.remote_url": "none", **flags}))
+
+
+def parsed_options(flags):
+    return Options.of(resolved_args(flags))

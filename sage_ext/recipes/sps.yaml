@@ -1,0 +1,2 @@
+extends: grpo
+sage.sps.trigger: schedule
