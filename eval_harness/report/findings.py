@@ -29,7 +29,7 @@ def _change(results: Results, run: str, k: int) -> str:
     if not change.detectable:
         clause += " on these problems, too few to speak for others"
     over_seeds = results.get(run, results.overall, "seed_delta_pass@k", k)
-    return f"{clause} (within the spread of training seeds)" if over_seeds and not over_seeds.detectable else clause
+    return f"{clause} (not established across training seeds)" if over_seeds and not over_seeds.detectable else clause
 
 
 def _crossing(results: Results, run: str) -> str:

@@ -26,7 +26,7 @@ class Report:
 
     @property
     def cautions(self) -> list[str]:
-        """Each way in which the runs are unlike. Show these wherever the numbers go."""
+        """Each way in which the runs are unlike or incomplete. Show these wherever the numbers go."""
         return self.results.lineup.cautions
 
     def table(self) -> pd.DataFrame:

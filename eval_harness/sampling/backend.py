@@ -38,6 +38,13 @@ class Completion:
 
 NextRequest = Callable[[], Request | None]
 
+_BACKENDS_OF_OPTION = {
+    **dict.fromkeys(["revision", "lora", "tokenizer", "dtype"], ("vllm", "hf")),
+    **dict.fromkeys(["tensor_parallel", "engine_args"], ("vllm",)),
+    "device": ("hf",),
+    "base_url": ("openai",),
+}
+
 
 class Backend(LM):
     """An lm-eval model that also streams its samples, with their token counts and finish reasons."""
@@ -129,20 +136,25 @@ def _from_generation_kwargs(options: dict[str, Any]) -> SamplingSettings:
 
 
 def choose_backend(settings: BackendSettings) -> str:
-    """Resolve `auto`: a server if one is named, else vLLM if it is installed, else transformers."""
+    """Resolve `auto`: a server if one is named, transformers if a device is, and else vLLM if it is installed."""
     if settings.backend != "auto":
         return settings.backend
     if settings.base_url:
         return "openai"
-    return "vllm" if find_spec("vllm") else "hf"
+    return "vllm" if find_spec("vllm") and not settings.device else "hf"
 
 
 def open_backend(settings: BackendSettings) -> Backend:
     """Load or connect to a model. Use the result in a `with` block."""
-    return backend_class(choose_backend(settings))(settings)
+    name = choose_backend(settings)
+    for option, backends in _BACKENDS_OF_OPTION.items():
+        if name not in backends and getattr(settings, option) != BackendSettings.model_fields[option].default:
+            flag = option.replace("_", "-").removesuffix("s")
+            raise UserError(f"the {name} backend would ignore --{flag}. Drop it, or use --backend {backends[0]}.")
+    return _backend_class(name)(settings)
 
 
-def backend_class(name: str) -> type[Backend]:
+def _backend_class(name: str) -> Callable[[BackendSettings], Backend]:
     """Each backend is imported only when it is asked for, as each has its own heavy, optional libraries."""
     if name == "openai":
         from eval_harness.sampling.server import ServerBackend

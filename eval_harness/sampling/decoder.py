@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import groupby
 from typing import Protocol
 
 import numpy as np
@@ -44,8 +45,8 @@ class Batch(Protocol):
     def room(self) -> int:
         """How many rows may be added now."""
 
-    def add(self, prompts: Sequence[tuple[int, ...]]) -> None:
-        """Append rows. The last token of a prompt is left for `step` to feed."""
+    def add(self, prompts: Sequence[tuple[int, ...]], *, shared: bool) -> None:
+        """Append rows, whose prompts others may have too if `shared`. Their last tokens are left for `step` to feed."""
 
     def step(self, tokens: Sequence[int]) -> Tensor:
         """Feed each row one token, and give the logits [rows, vocabulary] of the next."""
@@ -162,8 +163,8 @@ class Decoder:
                 break
             held += len(waiting[0].tokens)
             admitted.append(waiting.popleft())
-        if admitted:
-            batch.add([tuple(sample.tokens) for sample in admitted])
+        for begun, samples in groupby(admitted, key=lambda sample: bool(sample.logprobs)):
+            batch.add([tuple(sample.tokens) for sample in samples], shared=not begun)
         return admitted
 
     def _finish_reason(self, sample: _Sample, stop: tuple[str, ...]) -> FinishReason | None:

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import scaled_dot_product_attention
+from torch.nn.functional import pad, scaled_dot_product_attention
 from transformers import AttentionInterface, PreTrainedModel
 
 from eval_harness.sampling.pages import Pages
@@ -74,14 +74,19 @@ class PagedBatch:
     def room(self) -> int:
         return self._capacity - len(self._prompt_of_row)
 
-    def add(self, prompts: Sequence[tuple[int, ...]]) -> None:
-        new = sorted({prompt for prompt in prompts if prompt not in self._prompt_numbers}, key=lambda p: (len(p), p))
-        self._prompt_numbers |= {prompt: number for number, prompt in enumerate(new, len(self._prompt_numbers))}
-        self._prompt_of_row = np.append(self._prompt_of_row, [self._prompt_numbers[prompt] for prompt in prompts])
+    def add(self, prompts: Sequence[tuple[int, ...]], *, shared: bool) -> None:
+        first_row = len(self._prompt_of_row)
+        common = prompts if shared else [()] * len(prompts)
+        new = dict.fromkeys(prompt for prompt in common if prompt not in self._prompt_numbers)
+        numbered = dict(enumerate(new, len(self._prompt_numbers)))
+        self._prompt_numbers |= {prompt: number for number, prompt in numbered.items()}
+        self._prompt_of_row = np.append(self._prompt_of_row, [self._prompt_numbers[prompt] for prompt in common])
         self._prompts.add(len(new))
         self._samples.add(len(prompts))
-        for chunk in _chunks([prompt for prompt in new if len(prompt) > 1]):
-            self._prefill(chunk)
+        # Every page of a prompt is read as often as the most read one, so long texts of one row go with its own.
+        pages, texts = (self._prompts, numbered) if shared else (self._samples, dict(enumerate(prompts, first_row)))
+        for chunk in _chunks({number: text[:-1] for number, text in texts.items() if len(text) > 1}):
+            self._prefill(pages, chunk)
 
     def keep(self, kept: np.ndarray) -> None:
         self._samples.keep(kept)
@@ -113,18 +118,18 @@ class PagedBatch:
         rows[np.arange(counts.max()) < counts[:, None]] = self._prompt_of_row.argsort(kind="stable")
         return rows
 
-    def _prefill(self, prompts: list[tuple[int, ...]]) -> None:
-        """Store all but the last token of each prompt. That one is each row's first input to `step`."""
-        lengths = np.array([len(prompt) - 1 for prompt in prompts])
+    def _prefill(self, pages: Pages, texts: dict[int, tuple[int, ...]]) -> None:
+        """Store the keys and values of texts under their numbers. Padding comes last, where no real token sees it."""
+        lengths = np.array([len(text) for text in texts.values()])
         real = np.arange(lengths.max()) < lengths[:, None]
         tokens = np.zeros(real.shape, dtype=np.int64)
-        tokens[real] = [token for prompt in prompts for token in prompt[:-1]]
+        tokens[real] = [token for text in texts.values() for token in text]
         rows, positions = real.nonzero()
-        slots = self._prompts.reserve(np.array([self._prompt_numbers[prompt] for prompt in prompts])[rows], positions)
-        row, position = self._prompts.tensor(rows), self._prompts.tensor(positions)
+        slots = pages.reserve(np.array(list(texts))[rows], positions)
+        row, position = pages.tensor(rows), pages.tensor(positions)
 
         def attend(layer: int, query: Tensor, key: Tensor, value: Tensor, scale: float) -> Tensor:
-            self._prompts.write(layer, slots, key[row, :, position], value[row, :, position])
+            pages.write(layer, slots, key[row, :, position], value[row, :, position])
             # CUDA's float32 kernel has no grouped heads, and its stand-in needs memory quadratic in the length.
             key, value = (part.repeat_interleave(query.shape[1] // part.shape[1], 1) for part in (key, value))
             return scaled_dot_product_attention(query, key, value, is_causal=True, scale=scale).transpose(1, 2)
@@ -144,7 +149,7 @@ class PagedBatch:
         """Attend to each page apart, all its readers in one matmul, and weigh each row's pages together."""
         self._samples.write(layer, slots, key[:, :, 0], value[:, :, 0])
         rows, heads, _, head_size = query.shape
-        queries = torch.nn.functional.pad(query.flatten(1).float() * scale, (0, 0, 0, 1))
+        queries = pad(query.flatten(1).float() * scale, (0, 0, 0, 1))
         queries = queries.view(rows + 1, key.shape[1], -1, head_size)
 
         outputs, log_totals = [], []
@@ -182,9 +187,10 @@ class PagedBatch:
             config._attn_implementation = original
 
 
-def _chunks(prompts: list[tuple[int, ...]]) -> Iterator[list[tuple[int, ...]]]:
-    """Split prompts, sorted by length, into batches that stay within `PREFILL_TOKENS` once padded."""
-    while prompts:
-        count = max(1, PREFILL_TOKENS // len(prompts[-1]))
-        yield prompts[-count:]
-        prompts = prompts[:-count]
+def _chunks(texts: dict[int, tuple[int, ...]]) -> Iterator[dict[int, tuple[int, ...]]]:
+    """Split texts into batches of similar lengths that stay within `PREFILL_TOKENS` once padded."""
+    waiting = sorted(texts.items(), key=lambda item: len(item[1]), reverse=True)
+    while waiting:
+        count = max(1, PREFILL_TOKENS // len(waiting[0][1]))
+        yield dict(waiting[:count])
+        del waiting[:count]

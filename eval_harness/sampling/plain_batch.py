@@ -41,7 +41,7 @@ class PlainBatch:
         rows = sum(len(cohort.tokens) for cohort in self._cohorts)
         return self._capacity - rows if rows <= self._capacity // 4 else 0
 
-    def add(self, prompts: Sequence[tuple[int, ...]]) -> None:
+    def add(self, prompts: Sequence[tuple[int, ...]], *, shared: bool = True) -> None:
         for _, alike in groupby(prompts, key=len):
             self._cohorts.append(_Cohort(torch.tensor(list(alike), device=self._model.device)[:, :-1]))
 

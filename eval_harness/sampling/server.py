@@ -29,9 +29,6 @@ class ServerBackend(Backend):
     supports_json_schema = True
 
     def __init__(self, settings: BackendSettings) -> None:
-        for name in ("lora", "revision", "tokenizer"):
-            if getattr(settings, name):
-                raise UserError(f"a server decides its own {name}. Leave out --{name}, and pass its name as --model.")
         super().__init__()
         self.settings = settings
         self._client = HttpClient(settings)

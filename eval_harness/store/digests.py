@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable
+from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -13,6 +14,7 @@ def digest(parts: Iterable[str | bytes]) -> str:
     return total.hexdigest()[:16]
 
 
+@cache  # like the code itself, which a process loads once: old code must not grade under a new digest
 def source_digest(import_path: str) -> str | None:
     """The digest of the file that defines `pkg.module:name` or `file.py:name`; None if it is not on this machine."""
     source = import_path.rpartition(":")[0]

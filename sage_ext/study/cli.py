@@ -21,5 +21,5 @@ def run(study: str, out: Path, jobs: int) -> None:
     with command_exit_codes():
         from sage_ext.study.runner import run_study
 
-        click.echo(run_study(study, out, jobs_at_once=jobs).text())
-        click.echo(f"\nThe report is in {out / 'report.html'}")
+        outcome = run_study(study, out, jobs_at_once=jobs)
+        click.echo(f"{outcome.text()}\n\nThe report is in {out / ('study.html' if outcome.standing else 'report.html')}")

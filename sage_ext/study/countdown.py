@@ -43,14 +43,15 @@ def _derivations(numbers: tuple[int, ...]) -> Iterator[tuple[int, str]]:
             yield value, " ".join(words[:-1])
 
 
-def task() -> ToyTask:
+def task(development: bool = False) -> ToyTask:
     answers = defaultdict(list)
     for numbers in combinations_with_replacement(DIGITS, 4):
         for target, answer in sorted(_solutions(numbers)):
             answers[f"{' '.join(map(str, numbers))} > {target}"].append(answer)
     problems = list(answers)
     random.Random(0).shuffle(problems)
-    test, train = problems[:TEST_PROBLEMS], problems[TEST_PROBLEMS:]
+    test = problems[TEST_PROBLEMS : 2 * TEST_PROBLEMS] if development else problems[:TEST_PROBLEMS]
+    train = problems[2 * TEST_PROBLEMS :]
 
     def example(rng: random.Random) -> Example:
         problem = rng.choice(train)

@@ -43,7 +43,8 @@ class Variant:
 class Study(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
-    task: str | None = None  # a toy task, which supplies the next four
+    task: str | None = None  # a toy task, which supplies the model, the data and the verifier
+    development: bool = False
     model: str | None = None
     train: str | None = None
     tests: Names = []

@@ -19,20 +19,25 @@ class ToyTask:
     train: list[str]  # problems for RL
     tests: dict[str, list[str]]  # unseen problems, by benchmark
     verifier: str  # gets the problem as its gold answer
+    routes: tuple[str, ...] = ()  # first words of an answer, whose use the report counts
     pretraining_steps: int = 900
 
 
-def materialise(name: str, folder: Path) -> dict[str, Any]:
-    """Write a task's problems and base model, unless they are there, and give the study's fields that name them."""
-    task: ToyTask = load_object(name if ":" in name else f"sage_ext.study.{name}:task")()
+def load_task(name: str, development: bool) -> ToyTask:
+    """A built-in task, or `pkg.module:function`. With `development`, its tests are other problems, for tuning."""
+    return load_object(name if ":" in name else f"sage_ext.study.{name}:task")(development)
+
+
+def materialise(task: ToyTask, folder: Path) -> dict[str, Any]:
+    """Write a task's problems, and its base model unless it is there. Gives the study's fields that name them."""
     files = {folder / f"{stem}.jsonl": problems for stem, problems in ({"train": task.train} | task.tests).items()}
+    folder.mkdir(exist_ok=True)
+    for path, problems in files.items():
+        write_jsonl(path, ({"problem": problem, "answer": problem} for problem in problems))
     model = folder / "base"
     if not model.exists():
         from sage_ext.study.pretraining import pretrain
 
-        folder.mkdir(exist_ok=True)
-        for path, problems in files.items():
-            write_jsonl(path, ({"problem": problem, "answer": problem} for problem in problems))
         pretrain(task, folder / "unfinished")
         (folder / "unfinished").rename(model)
     train, *tests = map(str, files)

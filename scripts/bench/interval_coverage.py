@@ -113,7 +113,10 @@ def _cells(benchmarks: list[tuple[Floats, float, Bounds]]) -> tuple[str, str]:
 def main(trials: int) -> None:
     designs = {f"{size} problems": {name: [(s, size)] for name, s in SCENARIOS.items()} for size in (30, 500)}
     three = zip(("hard benchmark", "RL sharpens", "easy benchmark"), (30, 40, 500), strict=True)
-    designs["macro average"] = {"30, 40 and 500 problems": [(SCENARIOS[name], size) for name, size in three]}
+    designs["macro average"] = {
+        "30, 40 and 500 problems": [(SCENARIOS[name], size) for name, size in three],
+        "six hard benchmarks of 30": [(SCENARIOS["hard benchmark"], 30)] * 6,
+    }
     for title, design in designs.items():
         rows = []
         for name, parts in design.items():

@@ -76,6 +76,11 @@ def test_an_imported_baseline_hides_no_difference_between_the_others(run):
     assert "prompt is r1, against raw for b" in report.text()
 
 
+def test_a_fall_that_the_length_limit_explains_comes_with_a_caution(run):
+    report = compare([run("a", {"x": "1111"}), run("b", {"x": "1~~~"})])
+    assert report.cautions == ["Many samples were cut off by the length limit, and count as wrong: 75% of b."]
+
+
 def test_only_common_problems_are_compared(run):
     report = compare([run("a", TWO | {"z": "11"}), run("b", TWO)])
     assert value(report, "a", "pass@k", 1) == 0.25

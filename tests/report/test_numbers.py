@@ -78,7 +78,7 @@ def test_seeds_are_one_row_and_their_spread_is_told_apart(run):
     assert value(report, "rl", "pass@k", 1) == pytest.approx(0.4)
     assert value(report, "rl", "seed_sd_pass@k", 1) == pytest.approx(0.4 / 2**0.5)
     assert row(report, "rl", "delta_pass@k", 1)[1] > 0 > row(report, "rl", "seed_delta_pass@k", 1)[1]
-    assert "within the spread of training seeds" in report.findings[0]
+    assert "not established across training seeds" in report.findings[0]
 
 
 @pytest.mark.parametrize("stop_after", [1, 2])
@@ -110,7 +110,10 @@ def test_equivalent_wrong_answers_vote_together(run, spellings):
         (["valid, as I have shown above.", "valid, as I have shown below.", r"\boxed{3}", r"\boxed{5}"], None),
     ],
 )
-def test_under_a_verifier_there_is_a_vote_only_if_answers_decide_verdicts(run, tmp_path, samples, majority):
+def test_under_a_verifier_there_is_a_vote_only_if_answers_decide_verdicts(
+    run, tmp_path, monkeypatch, samples, majority
+):
+    monkeypatch.setenv("SAGE_TRUST_VERIFIER", "1")
     (tmp_path / "verifier.py").write_text("def verify(gold, response):\n    return response.startswith('valid')\n")
     report = compare([run("a", {"x": samples}, verifier=f"{tmp_path}/verifier.py:verify")])
     assert value(report, "a", "pass@k", 1) == 0.5

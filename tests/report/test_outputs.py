@@ -87,7 +87,9 @@ def test_any_mix_of_runs_gives_sound_estimates_in_every_form(run, tmp_path, seed
     table = report.table()
     assert not table.duplicated(["run", "benchmark", "metric", "k"]).any()
     assert not ((table["low"] > table["value"] + 1e-9) | (table["high"] < table["value"] - 1e-9)).any()
-    assert not any(re.search(r"\bnan\b", text) for text in (report.text(), report.markdown(), report.latex(), report.csv()))
+    assert not any(
+        re.search(r"\bnan\b", text) for text in (report.text(), report.markdown(), report.latex(), report.csv())
+    )
     if seed % 4 == 0:
         assert "pass@1" in report.write_html(tmp_path / "page.html").read_text()
 

@@ -37,6 +37,11 @@ def edit(path, old, new):
     path.write_text(path.read_text().replace(old, new, 1))
 
 
+def as_in_a_new_process():
+    load_object.cache_clear()
+    source_digest.cache_clear()
+
+
 class Lengths:
     """A derived table that notes which samples it had to compute."""
 
@@ -170,13 +175,13 @@ def test_verdicts_follow_an_edited_verifier_and_outlive_it(tmp_path):
     assert set(run.verdicts()["verdict"]) == {"correct"}
 
     source.write_text("def verify(gold, response): return False")
-    load_object.cache_clear()
+    as_in_a_new_process()
     with pytest.raises(UserError, match="SAGE_TRUST_VERIFIER=1"):
         run.verdicts()
     assert set(Run.open(run.path, trust_verifier=True).verdicts()["verdict"]) == {"wrong"}
 
     source.unlink()
-    load_object.cache_clear()
+    as_in_a_new_process()
     assert set(run.verdicts()["verdict"]) == {"correct"}
 
 

@@ -1,0 +1,4 @@
+# A base model: warm it up first.
+actor.model_name_or_path: Qwen/Qwen2.5-3B
+data.max_len: 8192
+rollout.max_new_tokens: 6144
