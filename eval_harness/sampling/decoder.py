@@ -1,13 +1,17 @@
-"""Token-level sampling from a transformers model, with a batch that is refilled as samples finish."""
+"""Token-level sampling from a transformers model, with a batch that is refilled as samples finish.
+
+It and what it imports need only torch and transformers, so that its benchmark runs on a bare GPU machine.
+"""
+
+from __future__ import annotations
 
 from collections import deque
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
-import psutil
 import torch
 from torch import Tensor
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
@@ -16,8 +20,10 @@ from eval_harness.errors import UserError
 from eval_harness.sampling.draw import draw, uniforms
 from eval_harness.sampling.paged_batch import PagedBatch, supports_paging
 from eval_harness.sampling.plain_batch import PlainBatch, cache_is_sound
-from eval_harness.sampling.settings import FinishReason, SamplingSettings
 from eval_harness.sampling.tokenization import ends_in_stop
+
+if TYPE_CHECKING:
+    from eval_harness.sampling.settings import FinishReason, SamplingSettings
 
 
 @dataclass(frozen=True)
@@ -195,6 +201,12 @@ def _tokens_that_fit(model: PreTrainedModel) -> int:
     heads = size("num_attention_heads", 1)
     width = size("num_key_value_heads", heads) * size("head_dim", size("hidden_size", 4096) // heads)
     token_bytes = size("num_hidden_layers", 32) * width * (4 + model.dtype.itemsize)  # float32 keys, and values
-    on_gpu = model.device.type == "cuda"
-    free = torch.cuda.mem_get_info(model.device)[0] if on_gpu else psutil.virtual_memory().available
-    return free // 3 // token_bytes
+    return _free_memory(model.device) // 3 // token_bytes
+
+
+def _free_memory(device: torch.device) -> int:
+    if device.type == "cuda":
+        return torch.cuda.mem_get_info(device)[0]
+    import psutil
+
+    return psutil.virtual_memory().available

@@ -1,6 +1,9 @@
 """From logits to tokens, with a stream of random numbers that belongs to each sample."""
 
+from __future__ import annotations
+
 import math
+from typing import TYPE_CHECKING
 
 import numpy as np
 import torch
@@ -8,7 +11,9 @@ from torch import Tensor
 from torch.nn.functional import pad
 
 from eval_harness.errors import UserError
-from eval_harness.sampling.settings import SamplingSettings
+
+if TYPE_CHECKING:
+    from eval_harness.sampling.settings import SamplingSettings
 
 # The nucleus is usually a handful of tokens, so only the rows that need it are searched further.
 NUCLEUS_WIDTHS = (64, 2048)

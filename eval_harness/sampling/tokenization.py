@@ -1,13 +1,17 @@
 """Between text and tokens. The backends that run a model themselves all go through here, so they cannot disagree."""
 
+from __future__ import annotations
+
 from collections.abc import Collection, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from jinja2 import TemplateError
 from transformers import AutoTokenizer, PreTrainedTokenizerBase, PreTrainedTokenizerFast
 
 from eval_harness.errors import UserError
-from eval_harness.sampling.settings import Prompt
+
+if TYPE_CHECKING:
+    from eval_harness.sampling.settings import Prompt
 
 PROBE = "Let x = 12 + 345.\nSo the answer is \\boxed{357}, isn't it?"
 # A smaller vocabulary is made for one task and need not spell the probe, so its prompts are checked instead.
