@@ -1,6 +1,7 @@
 """The vLLM backend."""
 
 import os
+import re
 from collections.abc import Iterator
 from itertools import count
 from pathlib import Path
@@ -19,6 +20,7 @@ from eval_harness.sampling.checkpoint import Checkpoint
 from eval_harness.sampling.settings import BackendSettings, Prompt, SamplingSettings
 
 LORA_RANKS = (8, 16, 32, 64, 128, 256, 320, 512)  # vLLM's choices for max_lora_rank
+SECRET = re.compile(r"hf_token|secret|password|access_key|api_key")
 
 
 class VllmBackend(Backend):
@@ -80,7 +82,7 @@ class VllmBackend(Backend):
             **self.checkpoint.describe(),
             "dtype": str(model.dtype).removeprefix("torch."),
             "quantization": ", ".join(filter(None, quantized)) or None,
-            "engine_args": {name: value for name, value in self.settings.engine_args.items() if name != "hf_token"},
+            "engine_args": _without_secrets(self.settings.engine_args),
         }
 
     def close(self) -> None:
@@ -116,6 +118,12 @@ class VllmBackend(Backend):
             raise UserError(f"vLLM gave up on a sample ({sample.finish_reason}). Its log, above, has the cause.")
         text = self.checkpoint.text(output.prompt_token_ids, sample.token_ids, settings)
         return Completion(request.key, text, len(sample.token_ids), sample.finish_reason, request.seed)
+
+
+def _without_secrets(arguments: dict[str, Any]) -> dict[str, Any]:
+    """Nested arguments count too: a weight loader's hold the keys of its object store."""
+    kept = {name: value for name, value in arguments.items() if not SECRET.search(str(name))}
+    return {name: _without_secrets(value) if isinstance(value, dict) else value for name, value in kept.items()}
 
 
 def _adapter(checkpoint: Checkpoint) -> tuple[LoRARequest, dict[str, Any]]:

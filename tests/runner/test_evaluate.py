@@ -32,7 +32,10 @@ def test_the_command_stores_every_sample_with_its_own_seed(options, server, monk
     assert len(set(server.seeds)) == len(server.seeds) == 40
     assert all(str(sample.seed) in sample.response for sample in samples)
     assert server.headers["Authorization"] == "Bearer sk-not-for-files"
-    assert not any(b"sk-not" in content for content in [*snapshot(options["out"]).values(), result.output.encode()])
+    report = sage_eval("report", options["out"], "--html", options["out"] / "page.html")
+    written = [file.read_bytes() for file in options["out"].rglob("*") if file.is_file()]
+    assert report.exit_code == 0
+    assert not any(b"sk-not" in content for content in [*written, result.output.encode(), report.output.encode()])
 
 
 def test_a_finished_run_draws_nothing_and_a_larger_n_draws_only_the_rest(options, server, tmp_path):

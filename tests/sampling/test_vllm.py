@@ -65,6 +65,14 @@ def test_the_queue_stays_full_and_budgets_fit_the_engines_context(backend, engin
     assert engine.parameters.max_tokens == 12
 
 
+def test_no_secret_among_the_engine_arguments_is_described(backend, engine):
+    engine.model_config = SimpleNamespace(dtype="float32", quantization=None)
+    engine.vllm_config = SimpleNamespace(cache_config=SimpleNamespace(cache_dtype="auto"))
+    given = {"hf_token": "a", "max_num_batched_tokens": 8, "loader": {"s3_secret_access_key": "b", "uri": "here"}}
+    backend.settings = backend.settings.model_copy(update={"engine_args": given})
+    assert backend.describe()["engine_args"] == {"max_num_batched_tokens": 8, "loader": {"uri": "here"}}
+
+
 def test_an_aborted_sample_raises_and_leaves_the_engine_empty(backend, engine):
     with pytest.raises(UserError, match="abort"):
         list(backend.complete([Request(0, "a", 9), Request(1, "a", -1)], SamplingSettings()))
