@@ -3,10 +3,10 @@
 import csv
 import gzip
 import json
-import os
 import re
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import lru_cache, partial
@@ -14,6 +14,7 @@ from itertools import chain
 from pathlib import Path
 from typing import IO, Any
 
+from eval_harness.drafts import replacing
 from eval_harness.errors import UserError
 
 # The usual column names, the least ambiguous first: beside `gold`, an `answer` is the model's.
@@ -101,22 +102,31 @@ def file_format(path: Path) -> str:
     return Path(path.name.lower().removesuffix(".gz")).suffix
 
 
+def check_output(out: Path, source: Path, column: str) -> None:
+    """Refuse an `out` that is `source`, or that holds anything but earlier output, which is known by its `column`."""
+    if file_format(out) in (".csv", ".tsv", ".parquet"):
+        raise UserError(f"{out} would hold JSON Lines. Give --out a name that ends in .jsonl.")
+    if not out.is_file() or not out.stat().st_size:
+        return
+    if source.exists() and out.samefile(source):
+        raise UserError(f"{out} is the input file. Give --out another name.")
+    with suppress(OSError, EOFError, zlib.error, ValueError, LookupError, TypeError, RecursionError):
+        _decode(next(_lines(out), ""))[column]
+        return
+    raise UserError(f"{out} exists and is not earlier output of this command. Remove it, or give --out another name.")
+
+
 def write_jsonl(path: str | Path, rows: Iterable[Mapping[str, Any]]) -> None:
     """Stream `rows` into `path`, which changes only once all of them are written."""
     path = Path(path)
     if path.exists() and not path.is_file():
         raise UserError(f"{path} is not a plain file. Give the name of a file to write.")
-    draft = path.with_name(f".{os.getpid()}.{path.name}")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            # A lone surrogate, from text cut inside a character, is written as its JSON escape.
-            with _open(draft, "wt", encoding="utf-8", errors="backslashreplace") as file:
-                for row in rows:
-                    file.write(json.dumps(row, ensure_ascii=False, default=str) + "\n")
-            draft.replace(path)
-        finally:
-            draft.unlink(missing_ok=True)
+        # A lone surrogate, from text cut inside a character, is written as its JSON escape.
+        with replacing(path) as draft, _opener(path)(draft, "wt", encoding="utf-8", errors="backslashreplace") as file:
+            for row in rows:
+                file.write(json.dumps(row, ensure_ascii=False, default=str) + "\n")
     except OSError as error:
         raise UserError(f"{path}: cannot write it ({_reason(error)}). Check the folder and its free space.") from error
 
@@ -146,13 +156,13 @@ def _match(columns: tuple[str, ...], names: tuple[str, ...]) -> str | None:
     return next((match for match in matches if match is not None), None)
 
 
-def _open(path: Path, mode: str, **options: str) -> IO[Any]:
+def _opener(path: Path) -> Callable[..., IO[Any]]:
     opener: Callable[..., Any] = gzip.open if path.suffix.lower() == ".gz" else open
-    return opener(path, mode, **options)
+    return opener
 
 
 def _lines(path: Path) -> Iterator[str]:
-    with _open(path, "rt", encoding="utf-8-sig") as file:
+    with _opener(path)(path, "rt", encoding="utf-8-sig") as file:
         for number, line in enumerate(iter(partial(file.readline, MAX_ROW_CHARACTERS + 1), ""), 1):
             if len(line) > MAX_ROW_CHARACTERS:
                 raise UserError(
@@ -214,7 +224,7 @@ def _read_table(path: Path) -> Iterator[Row]:
 def _read_parquet(path: Path) -> Iterator[Row]:
     from pyarrow import ArrowInvalid, parquet
 
-    with _open(path, "rb") as file:
+    with _opener(path)(path, "rb") as file:
         try:
             batches = parquet.ParquetFile(file, buffer_size=2**20, pre_buffer=False).iter_batches(batch_size=64)
             yield from _numbered(path, chain.from_iterable(map(_records, batches)))

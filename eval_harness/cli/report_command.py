@@ -63,10 +63,10 @@ def command(
     model = BackendSettings(model=judge, base_url=base_url) if judge else None
     with open_classifier(load_taxonomy(taxonomy), model) if patterns else nullcontext(False) as classifier:
         report = compare(runs, ks, headline_k=headline_k, n=n, patterns=classifier, pattern_samples=pattern_samples)
-    if csv:
-        click.echo(report.csv(), nl=False)
-    else:
-        click.echo(report.markdown() if markdown else report.latex() if latex else report.text())
+    tables = report.csv() if csv else report.markdown() if markdown else report.latex() if latex else report.text()
+    # Two writes: on a full disk, an unbuffered Python cuts the first short without a word, and fails on the second.
+    click.echo(tables.removesuffix("\n"), nl=False)
+    click.echo()
     if csv or markdown or latex:  # that output usually goes to a file, unread
         for caution in report.cautions:
             click.echo(f"Caution: {one_line(caution)}", err=True)

@@ -21,9 +21,7 @@ def grade_file(
     deadline: float = DEADLINE,
 ) -> Counter[Verdict]:
     """Write the rows of `source` to `out`, in order, with `answer` and `verdict`. Returns the count of each verdict."""
-    source, out = Path(source), Path(out)
-    if out.exists() and source.exists() and out.samefile(source):
-        raise UserError(f"{out} is the input file. Give --out another name.")
+    files.check_output(Path(out), Path(source), "verdict")
     if verifier is not None:
         load_object(verifier)  # a misspelt path is not the first row's fault
     counts: Counter[Verdict] = Counter()

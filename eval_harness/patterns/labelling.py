@@ -22,8 +22,7 @@ class Tally:
 
 def label_file(file: Path | str, out: Path | str, classifier: Classifier, *, evidence: bool = False) -> Tally:
     """Write the rows of `file` to `out` in order, each with its `patterns`, and its `evidence` if that is asked for."""
-    if Path(out).resolve() == Path(file).resolve():
-        raise UserError(f"{out} is the input file. Give --out another name.")
+    files.check_output(Path(out), Path(file), "patterns")
     tally = Tally()
 
     def labelled() -> Iterator[dict[str, Any]]:

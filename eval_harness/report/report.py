@@ -6,12 +6,12 @@ from pathlib import Path
 
 import pandas as pd
 
+from eval_harness.drafts import replacing
 from eval_harness.errors import UserError
 from eval_harness.report import formats, grids
 from eval_harness.report.findings import findings
 from eval_harness.report.problems import problem_table
 from eval_harness.report.results import Results
-from eval_harness.store.layout import replacing
 
 FIGURE_FORMATS = ("pdf", "svg", "png")
 
@@ -82,8 +82,8 @@ class Report:
 def _write(path: Path, content: bytes) -> Path:
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        with replacing(path) as file:
-            file.write(content)
+        with replacing(path) as draft:
+            draft.write_bytes(content)
     except OSError as error:
-        raise UserError(f"cannot write {path}: {error.strerror}. Choose another place.") from error
+        raise UserError(f"cannot write {path}: {error.strerror}. Make room, or choose another place.") from error
     return path

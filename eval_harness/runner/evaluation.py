@@ -6,9 +6,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from eval_harness.errors import UserError, require
-from eval_harness.grading import Verdict, ends_inside_reasoning, grade
-from eval_harness.plugins import load_object
+from eval_harness.errors import require
+from eval_harness.grading import Verdict, ends_inside_reasoning
 from eval_harness.runner import provenance
 from eval_harness.runner.options import RunOptions
 from eval_harness.runner.progress import Progress
@@ -19,7 +18,7 @@ from eval_harness.sampling.settings import Prompt
 from eval_harness.store import Manifest, Run, RunWriter, Sample
 from eval_harness.store.digests import digest, source_digest
 from eval_harness.tasks import load_tasks
-from eval_harness.tasks.problems import Problem
+from eval_harness.tasks.problems import Problem, check_gradable
 from eval_harness.tasks.prompts import default_preset, get_preset
 
 _FROM_BACKEND = {"backend", "revision", "dtype", "quantization", "context_length"}
@@ -35,7 +34,7 @@ def evaluate(model: str, tasks: Sequence[str], n: int, out: Path | str, **option
     asked = RunOptions.from_flat({"model": str(model), "tasks": tasks, "n": n} | options)
     prompts = _load_prompts(asked, asked.prompt or "raw")
     problems = list(prompts)
-    _check_gradable(problems, asked.verifier)
+    check_gradable(problems, asked.verifier)
 
     with RunWriter(Path(out)) as writer:
         earlier = writer.existing()
@@ -89,18 +88,6 @@ def _sample(
 def _load_prompts(asked: RunOptions, preset: str) -> dict[Problem, Prompt]:
     tasks = load_tasks(asked.tasks, prompt=preset, n=asked.n, limit=asked.limit, verifier=asked.verifier)
     return {problem: prompt for task in tasks for problem, prompt in zip(task.problems, task.prompts(), strict=True)}
-
-
-def _check_gradable(problems: list[Problem], verifier: str | None) -> None:
-    """Find a bad gold or verifier now, not after days of sampling."""
-    if verifier:
-        load_object(verifier)
-        return
-    for problem in problems:
-        try:
-            grade(problem.gold, "", kind=problem.kind)
-        except UserError as error:
-            raise UserError(f"{problem.benchmark}, problem {problem.problem_id}: {error}") from error
 
 
 def _open(asked: RunOptions) -> AbstractContextManager[Backend]:

@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from tqdm import tqdm
 
-from eval_harness.store.layout import replacing
+from eval_harness.drafts import replacing
 from eval_harness.store.samples import Sample, read_chunks
 
 KEY = ["benchmark", "problem_id", "index"]
@@ -54,5 +54,5 @@ def _load(part: Path) -> pa.Table | None:
 def _save(table: pa.Table, part: Path) -> None:
     with suppress(OSError):
         part.parent.mkdir(parents=True, exist_ok=True)
-        with replacing(part) as file:
+        with replacing(part) as draft, draft.open("wb") as file:
             pq.write_table(table, file)

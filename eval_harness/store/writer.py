@@ -8,8 +8,9 @@ from typing import Self
 
 from filelock import FileLock, Timeout
 
+from eval_harness.drafts import UNFINISHED, replacing
 from eval_harness.errors import UserError
-from eval_harness.store.layout import LOCK, MANIFEST, PROBLEMS, SAMPLES, UNFINISHED, replacing
+from eval_harness.store.layout import LOCK, MANIFEST, PROBLEMS, SAMPLES
 from eval_harness.store.manifest import Manifest
 from eval_harness.store.run import Run
 from eval_harness.store.samples import Sample, SampleLog, json_line
@@ -42,10 +43,10 @@ class RunWriter:
     def describe(self, manifest: Manifest, problems: Iterable[Problem]) -> Run:
         """Write the manifest and the problems. The caller vouches for the manifest's verifier."""
         with _explaining_failure(self.path):
-            with replacing(self.path / PROBLEMS) as file:
+            with replacing(self.path / PROBLEMS) as draft, draft.open("wb") as file:
                 file.writelines(json_line(vars(problem)) for problem in problems)
-            with replacing(self.path / MANIFEST) as file:
-                file.write(manifest.model_dump_json(indent=2).encode() + b"\n")
+            with replacing(self.path / MANIFEST) as draft:
+                draft.write_bytes(manifest.model_dump_json(indent=2).encode() + b"\n")
         return Run(self.path, manifest, trust_verifier=True)
 
     def add(self, sample: Sample) -> None:

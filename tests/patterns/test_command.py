@@ -54,9 +54,10 @@ def test_evidence_and_a_taxonomy_of_ones_own_on_a_spreadsheet(tmp_path):
     ],
 )
 def test_bad_input_is_named_and_leaves_the_output_alone(tmp_path, rows, options, message):
-    (tmp_path / "out.jsonl").write_text("earlier")
+    earlier = jsonl([{"response": "earlier", "patterns": []}])
+    (tmp_path / "out.jsonl").write_text(earlier)
     result = patterns(tmp_path, jsonl(rows), *options)
-    assert (result.exit_code, (tmp_path / "out.jsonl").read_text()) == (2, "earlier")
+    assert (result.exit_code, (tmp_path / "out.jsonl").read_text()) == (2, earlier)
     assert message in result.stderr
 
 
