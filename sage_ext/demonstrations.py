@@ -1,4 +1,4 @@
-"""Worked solutions as the warm-up imitates them: after the prompt that RL and evaluation use, in the form it asks for."""
+"""Worked solutions as the warm-up imitates them: after RL's own prompt, in the form that it asks for."""
 
 import sys
 from collections.abc import Iterator
@@ -36,7 +36,7 @@ class Demonstrator(Prompter):
             tokenizer.chat_template = "{{ bos_token }}" * adds_bos + PLAIN_CHAT_TEMPLATE
 
     def dataset(self, source: str, split: str, limit: int) -> datasets.Dataset:
-        """Columns `input` and `output`. What is too long is left out: OpenRLHF would cut it, and teach to stop there."""
+        """Columns `input` and `output`. What is too long is left out: cut short, it would teach stopping there."""
         kept: list[dict[str, str]] = []
         too_long = 0
         for row in _rows(source, split):

@@ -32,7 +32,7 @@ def _guide(settings: Settings, options: Options) -> Iterator[str]:
     elif settings.kl_term == "forward":
         return
     elif options.kl_estimator == "k1" and not options.kl_unbiased:
-        yield f"{cannot_act} on k1 as a loss, whose gradient ignores the anchor. Use {estimator} k3, or drop {use_loss}."
+        yield f"{cannot_act} on k1 as a loss, whose gradient ignores q. Use {estimator} k3, or drop {use_loss}."
     elif guide.depends_on == "prefix" and (options.kl_unbiased or options.kl_estimator == "k2"):
         cause = options.flag("kl_unbiased") if options.kl_unbiased else "k2 as a loss"
         mend = f"Drop {cause} and use {estimator} k3" if options.kl_unbiased else f"Use {estimator} k3"
@@ -47,7 +47,8 @@ def _kl_term(settings: Settings, options: Options) -> Iterator[str]:
     for name in ("kl_term", "kl_average"):
         value = getattr(settings, name)
         if value != Settings.model_fields[name].default and not options.kl_is_loss:
-            yield f"--sage.{name} {value} applies to the KL loss. Add {options.flag('kl_is_loss')}, or --sage.{name}=false."
+            use_loss = options.flag("kl_is_loss")
+            yield f"--sage.{name} {value} applies to the KL loss. Add {use_loss}, or --sage.{name}=false."
     if settings.kl_term == "forward" and (options.beta <= 0 or options.kl_unbiased):
         yield f"--sage.kl_term forward needs {options.flag('beta')} above 0, and no unbiased gradient."
 
@@ -75,7 +76,7 @@ def _sps(settings: Settings, options: Options) -> Iterator[str]:
     if options.advantage_estimator == "gae":
         yield f"imitation phases would mislead a critic. Use {options.flag('advantage_estimator')} group_norm."
     if options.lr_scheduler != "constant":
-        yield f"imitation phases take updates that a schedule has not planned. Use {options.flag('lr_scheduler')} constant."
+        yield f"imitation phases would use up a schedule's updates. Use {options.flag('lr_scheduler')} constant."
     if options.kl_target:
         yield f"imitation phases would mislead an adaptive beta. Drop {options.flag('kl_target')}."
     if options.reward_model and not (options.reward_url or options.agent):
@@ -89,7 +90,8 @@ def _run(settings: Settings, options: Options) -> Iterator[str]:
         yield f"{options.flag('train_micro_batch')} is larger than a rollout, so no sample would be trained on."
     replicas = max(options.actor_nodes * options.actor_gpus // (options.ring_size * options.tensor_parallel), 1)
     if options.samples_per_update % (least := replicas * (1 if options.dynamic_batch else options.train_micro_batch)):
-        yield f"{options.flag('samples_per_update')} must be a multiple of {least}, a micro-batch for each of {replicas} replicas."
+        batch_size = options.flag("samples_per_update")
+        yield f"{batch_size} must be a multiple of {least}, a micro-batch for each of {replicas} replicas."
     if options.lora_rank and (options.four_bit or options.tensor_parallel > 1):
         yield (
             f"LoRA weights cannot be merged for the rollout engine with {options.flag('four_bit')} or "

@@ -16,9 +16,8 @@ def check(settings: Settings, options: Options) -> None:
     resume = options.flag("resume")
     if not checkpoint_step(options):
         if RunFolder(Path(options.output_dir)).holds_model:
-            raise UserError(
-                f"{options.output_dir} holds a model already. Choose another {options.flag('output_dir')}, or delete it."
-            )
+            flag = options.flag("output_dir")
+            raise UserError(f"{options.output_dir} holds a model already. Choose another {flag}, or delete it.")
         if options.resume:
             print(
                 f"{resume}: {options.checkpoint_dir} holds no checkpoint, so the run starts at step 0", file=sys.stderr

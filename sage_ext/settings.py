@@ -30,16 +30,22 @@ class Settings(BaseModel):
     guide_options: dict[str, Any] = {}
     sps: SpsSettings | None = None
     kl_term: Literal["stock", "forward"] = Field(default="stock", description="stock (OpenRLHF's estimator) or forward")
-    kl_average: Literal["token", "sequence"] = Field(default="token", description="average the KL loss by token or sequence")
+    kl_average: Literal["token", "sequence"] = Field(
+        default="token", description="average the KL loss by token or sequence"
+    )
     advantage: Literal["stock", "bnpo", "maxrl", "pass-at-k"] = Field(
         default="stock", description="stock (OpenRLHF's estimator), bnpo, maxrl or pass-at-k"
     )
     advantage_k: int | None = Field(default=None, ge=1, description="the k of pass-at-k")
     prompt: str | None = Field(default=None, description="a prompt preset of sage-eval, for the problems file")
-    verifier: str | None = Field(default=None, description="pkg.module:function that grades instead of the built-in grader")
+    verifier: str | None = Field(
+        default=None, description="pkg.module:function that grades instead of the built-in grader"
+    )
     min_p: float = Field(default=0.0, ge=0, le=1, description="min-p for rollouts")
     stock: bool = Field(default=False, description="compute everything as OpenRLHF does, without the savings")
-    accept_changes: bool = Field(default=False, description="resume although these settings differ from the checkpoint's")
+    accept_changes: bool = Field(
+        default=False, description="resume although these settings differ from the checkpoint's"
+    )
 
     @classmethod
     def from_flags(cls, flags: Mapping[str, Any]) -> Self:

@@ -13,8 +13,8 @@ import ray
 from openrlhf.trainer import ppo_trainer, ppo_trainer_async
 from openrlhf.trainer.ray import ppo_actor, ppo_critic
 
-from sage_ext.hooks import lora
 from sage_ext.hooks.controller import Controller
+from sage_ext.hooks.critic import CriticTrainer, load_critic
 from sage_ext.hooks.release import Options
 from sage_ext.hooks.trainer import GuidedTrainer
 from sage_ext.hooks.workers import AdapterOffReference, Policy, Reference
@@ -30,7 +30,7 @@ def attached(script: dict[str, Any], args: Any) -> Iterator[None]:
     with (
         mock.patch.dict(script, names),
         mock.patch.object(ppo_actor, "ActorPPOTrainer", GuidedTrainer),
-        mock.patch.object(ppo_critic, "get_llm_for_sequence_regression", lora.load_critic),
+        mock.patch.multiple(ppo_critic, CriticPPOTrainer=CriticTrainer, get_llm_for_sequence_regression=load_critic),
         mock.patch.object(ppo_trainer, "PPOTrainer", _mix(Controller, ppo_trainer.PPOTrainer)),
         mock.patch.object(ppo_trainer_async, "TrainingActor", _mix(Controller, ppo_trainer_async.TrainingActor)),
     ):

@@ -100,7 +100,9 @@ class Controller(Worker):
         )
         for each in confirmations:
             savings = ", ".join(each.savings + ["no old-log-prob pass"] * self._on_policy) or "none"
-            logger.info(f"sage: hook live on rank {each.rank}, node {each.node}: guide {each.guide}; savings: {savings}")
+            logger.info(
+                f"sage: hook live on rank {each.rank}, node {each.node}: guide {each.guide}; savings: {savings}"
+            )
 
     def _check_guide(self, status: dict[str, Any]) -> None:
         if "sage/q_active" not in status:

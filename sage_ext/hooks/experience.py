@@ -111,7 +111,9 @@ class GuidedExperienceMaker(RemoteExperienceMaker):
         assert self.guide is not None
         entropies = self._flatten_results(self.actor_model_group.async_run_method("take_entropies"), self._copies)
         logged = defaultdict(list)
-        for experience, stamp, entropy, teacher in zip(experiences, stamps, entropies, self._teacher_log_probs, strict=True):
+        for experience, stamp, entropy, teacher in zip(
+            experiences, stamps, entropies, self._teacher_log_probs, strict=True
+        ):
             log_probs, true = experience.action_log_probs, experience.kl
             signals = stamp.signals(experience, log_probs, log_probs - true, entropy, teacher)
             log_q, guide_values = self.guide.log_q(signals)

@@ -1,17 +1,14 @@
-"""What OpenRLHF lacks for LoRA: merged weights under the base model's names, and a critic whose head trains."""
+"""What a rollout engine needs of a LoRA policy: merged weights under the base model's names."""
 
 import re
 from collections.abc import Iterator
-from functools import partial
 from itertools import groupby
 from types import SimpleNamespace
 from typing import Any
-from unittest import mock
 
 import deepspeed
 import torch
-from openrlhf.models import model as critics
-from peft import LoraConfig, PeftModel
+from peft import PeftModel
 from peft.tuners.lora import LoraLayer
 from torch import Tensor
 
@@ -28,12 +25,6 @@ def merged_layers(model: PeftModel) -> Iterator[dict[str, Tensor]]:
 def as_actor(weights: dict[str, Tensor]) -> Any:
     """As much of an `Actor` as OpenRLHF's weight sync reads, so that its broadcast and CUDA IPC send `weights`."""
     return SimpleNamespace(model=SimpleNamespace(module=SimpleNamespace(named_parameters=weights.items)))
-
-
-def load_critic(*args: Any, value_head_prefix: str, **kwargs: Any) -> Any:
-    """OpenRLHF's critic, but with a value head that trains. Under LoRA it would stay as it was drawn."""
-    with mock.patch.object(critics, "LoraConfig", partial(LoraConfig, modules_to_save=[value_head_prefix])):
-        return critics.get_llm_for_sequence_regression(*args, value_head_prefix=value_head_prefix, **kwargs)
 
 
 @torch.no_grad()

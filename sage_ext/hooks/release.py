@@ -129,7 +129,7 @@ SEAMS = {
         "ActorPPOTrainer training_step ppo_train broadcast_to_vllm compute_approx_kl DataLoader "
         "PolicyModelActor init_model_from_pretrained"
     ),
-    "trainer/ray/ppo_critic.py": "get_llm_for_sequence_regression",
+    "trainer/ray/ppo_critic.py": "CriticPPOTrainer training_step get_llm_for_sequence_regression",
     "trainer/ppo_trainer.py": (
         "PPOTrainer RemoteExperienceMaker train_step init_checkpoint_states save_logs_and_checkpoints "
         "save_best_checkpoint"

@@ -34,10 +34,15 @@ class Stamp:
         # By prompt and place in the group, since the order in which groups finish is a race.
         samples = zip(experience.prompts, experience.index, strict=True)
         seeds = torch.tensor(
-            [sample_seed(options.seed, str(step.number), prompt, i % options.samples_per_prompt) for prompt, i in samples]
+            [
+                sample_seed(options.seed, str(step.number), prompt, i % options.samples_per_prompt)
+                for prompt, i in samples
+            ]
         )
         progress = torch.full(seeds.shape, step.progress, dtype=torch.float64)
-        return cls(seeds, progress, group_reward, *(torch.full(seeds.shape, x) for x in (step.on_policy, step.imitating)))
+        return cls(
+            seeds, progress, group_reward, *(torch.full(seeds.shape, x) for x in (step.on_policy, step.imitating))
+        )
 
     def put_on(self, experience: Any) -> None:
         experience.info.update({f"sage/{name}": value for name, value in vars(self).items()})

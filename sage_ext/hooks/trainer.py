@@ -13,6 +13,7 @@ from torch.utils.data import DataLoader
 
 from eval_harness.errors import UserError
 from sage_ext.hooks import lora
+from sage_ext.hooks.dynamic_batches import announce_update
 from sage_ext.hooks.release import Options
 from sage_ext.hooks.scorer import Scorer
 from sage_ext.hooks.stamp import Stamp
@@ -43,7 +44,8 @@ class GuidedTrainer(ActorPPOTrainer):
         with mock.patch.object(ppo_actor, "DataLoader", _unshuffled if in_order else DataLoader):
             return super().ppo_train(*args, **kwargs)
 
-    def training_step(self, experience: Any, kl_ctl: float, *args: Any, **kwargs: Any) -> Any:
+    def training_step(self, experience: Any, kl_ctl: float, step: int, *args: Any, **kwargs: Any) -> Any:
+        announce_update(self.actor.model, self.replay_buffer, step)
         stamp = Stamp.take_from(experience)
         reshaping, self._kl_was_reshaped = self._reshapes_kl, False
         if stamp.imitating[0]:
@@ -56,7 +58,7 @@ class GuidedTrainer(ActorPPOTrainer):
             self.actor_loss_fn.register_forward_pre_hook(before_loss, with_kwargs=True),
             mock.patch.object(ppo_actor, "compute_approx_kl", kl),
         ):
-            status = super().training_step(experience, kl_ctl, *args, **kwargs)
+            status = super().training_step(experience, kl_ctl, step, *args, **kwargs)
         if reshaping and not self._kl_was_reshaped:
             raise UserError("this OpenRLHF computes its KL loss without compute_approx_kl, so it cannot be reshaped.")
         return status

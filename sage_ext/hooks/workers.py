@@ -12,7 +12,6 @@ from sage_ext.hooks.scorer import Scorer
 from sage_ext.hooks.trainer import GuidedTrainer
 
 
-
 @dataclass(frozen=True)
 class Confirmation:
     """A policy worker's answer to whether the hook is live."""

@@ -2,9 +2,11 @@
 
 from dataclasses import dataclass
 from functools import cache
+from types import SimpleNamespace
 from typing import Any
 
 import ray
+from openrlhf.trainer.ppo_utils import samples_generator
 from openrlhf.trainer.ppo_utils.samples_generator import SamplesGenerator
 from openrlhf.trainer.ray.ppo_actor import ActorPPOTrainer
 from torch import Tensor
@@ -36,7 +38,6 @@ def install() -> None:
     dispatch = SamplesGenerator._dispatch_prompts_to_vllm
 
     def dispatch_as_one_batch(self: Any, prompts: list[str], *args: Any, **options: Any) -> list[Any]:
-        """One batch, collected in the prompts' order, also makes a run repeatable."""
         samples = len(prompts) * options.get("n_samples_per_prompt", Options.of(self.args).samples_per_prompt)
         ray.get(self.vllm_engines[0].__ray_call__.remote(_expect, samples))
         pending = dispatch(self, prompts, *args, **options)
@@ -47,4 +48,6 @@ def install() -> None:
         self._model_update_group = _RayBroadcast(self.vllm_engines)
 
     SamplesGenerator._dispatch_prompts_to_vllm = dispatch_as_one_batch
+    # Collected in the prompts' order, and not as they arrive, rollouts make a run repeatable.
+    samples_generator.ray = SimpleNamespace(get=ray.get, wait=lambda pending, **_: (pending[:1], pending[1:]))
     ActorPPOTrainer._init_vllm_sync_group = connect

@@ -22,4 +22,6 @@ def run(study: str, out: Path, jobs: int) -> None:
         from sage_ext.study.runner import run_study
 
         outcome = run_study(study, out, jobs_at_once=jobs)
-        click.echo(f"{outcome.text()}\n\nThe report is in {out / ('study.html' if outcome.standing else 'report.html')}")
+        click.echo(
+            f"{outcome.text()}\n\nThe report is in {out / ('study.html' if outcome.standing else 'report.html')}"
+        )

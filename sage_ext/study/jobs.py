@@ -49,6 +49,12 @@ class Job:
             "ckpt.load_enable": True,
             "local": study.local,
         }
+        if "eval.steps" in self.variant.flags:
+            flags |= {
+                "eval.dataset": study.validation,
+                "eval.n_samples_per_prompt": study.k,
+                "ckpt.best_metric_key": "none",
+            }
         dropped = [f"--{name}=false" for name, value in self.variant.flags.items() if value is False]
         recipes = [word for recipe in self.variant.recipes for word in ("--recipe", recipe)]
         return [*recipes, *to_argv(flags | self.variant.flags), *dropped]

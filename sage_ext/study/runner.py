@@ -51,7 +51,9 @@ def run_study(name: str, out: str | Path, *, jobs_at_once: int = 1) -> Outcome:
                 train.plan(job.training_argv())
         _run_all(jobs, python, jobs_at_once)
 
-        report = compare([f"{job.variant.name}={job.samples_dir}" for job in jobs], headline_k=study.k, patterns=not task)
+        report = compare(
+            [f"{job.variant.name}={job.samples_dir}" for job in jobs], headline_k=study.k, patterns=not task
+        )
         report.write_html(out / "report.html")
         if not any(method.control for method in study.methods.values()):
             return Outcome(report, None)

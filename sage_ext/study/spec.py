@@ -48,6 +48,7 @@ class Study(BaseModel):
     model: str | None = None
     train: str | None = None
     tests: Names = []
+    validation: str | None = None  # evaluated during training, if the flags set eval.steps
     verifier: str | None = None
     prompt: str | None = None
 

@@ -59,7 +59,8 @@ class Standing:
     def note(self) -> str:
         return (
             f"Percent, with 95% t intervals over training seeds. The envelope is the best pass@{self.k} that the "
-            "controls reach at the same pass@1. * marks a pass@1 above every control's, where it is held at its last value."
+            "controls reach at the same pass@1. * marks a pass@1 above every control's, where the envelope is "
+            "held at its last value."
         )
 
     def text(self) -> str:
@@ -72,7 +73,9 @@ def envelope(pass_at_1: Sequence[float], pass_at_k: Sequence[float]) -> tuple[np
     for x, y in sorted(zip(pass_at_1, pass_at_k, strict=True), reverse=True):
         if corners and y <= corners[-1][1]:
             continue
-        while len(corners) > 1 and corners[-1][1] <= np.interp(corners[-1][0], [x, corners[-2][0]], [y, corners[-2][1]]):
+        while len(corners) > 1 and corners[-1][1] <= np.interp(
+            corners[-1][0], [x, corners[-2][0]], [y, corners[-2][1]]
+        ):
             corners.pop()
         corners.append((x, y))
     xs, ys = np.array(corners[::-1]).T
@@ -82,10 +85,17 @@ def envelope(pass_at_1: Sequence[float], pass_at_k: Sequence[float]) -> tuple[np
 def _point(job: Job, k: int, routes: Sequence[str]) -> dict[str, Any]:
     report = compare([job.samples_dir], ks=[1, k], patterns=False)
     table = report.table()
-    curve = table[(table["benchmark"] == report.results.overall) & (table["metric"] == "pass@k")].set_index("k")["value"]
+    curve = table[(table["benchmark"] == report.results.overall) & (table["metric"] == "pass@k")].set_index("k")[
+        "value"
+    ]
     variant = job.variant
     point = {"variant": variant.name, "method": variant.method, "seed": job.seed}
-    point |= {"control": variant.control, "trained": variant.is_trained, "pass@1": 100 * curve[1], "pass@k": 100 * curve[k]}
+    point |= {
+        "control": variant.control,
+        "trained": variant.is_trained,
+        "pass@1": 100 * curve[1],
+        "pass@k": 100 * curve[k],
+    }
     if routes:
         openings = Counter("".join(sample.response.split()[:1]) for sample in Run.open(job.samples_dir).samples())
         point |= {f"route {route}": 100 * openings[route] / openings.total() for route in routes}

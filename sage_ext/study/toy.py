@@ -9,6 +9,7 @@ from typing import Any
 from eval_harness.files import write_jsonl
 from eval_harness.plugins import load_object
 
+WATCHED = 64  # test problems that are also evaluated during training, for the plots alone
 Example = tuple[str, str]  # a problem and a correct answer
 
 
@@ -30,7 +31,9 @@ def load_task(name: str, development: bool) -> ToyTask:
 
 def materialise(task: ToyTask, folder: Path) -> dict[str, Any]:
     """Write a task's problems, and its base model unless it is there. Gives the study's fields that name them."""
-    files = {folder / f"{stem}.jsonl": problems for stem, problems in ({"train": task.train} | task.tests).items()}
+    watched = [each for problems in task.tests.values() for each in problems[: WATCHED // len(task.tests)]]
+    parts = {"train": task.train, "validation": watched} | task.tests
+    files = {folder / f"{stem}.jsonl": problems for stem, problems in parts.items()}
     folder.mkdir(exist_ok=True)
     for path, problems in files.items():
         write_jsonl(path, ({"problem": problem, "answer": problem} for problem in problems))
@@ -40,5 +43,12 @@ def materialise(task: ToyTask, folder: Path) -> dict[str, Any]:
 
         pretrain(task, folder / "unfinished")
         (folder / "unfinished").rename(model)
-    train, *tests = map(str, files)
-    return {"model": str(model), "train": train, "tests": tests, "verifier": task.verifier, "prompt": "raw"}
+    train, validation, *tests = map(str, files)
+    return {
+        "model": str(model),
+        "train": train,
+        "validation": validation,
+        "tests": tests,
+        "verifier": task.verifier,
+        "prompt": "raw",
+    }

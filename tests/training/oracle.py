@@ -73,7 +73,7 @@ def branch(entropy, **_):
 
 
 def k3(log_ratio):
-    return (-log_ratio).exp() - 1 + log_ratio
+    return ((-log_ratio).exp() - 1 + log_ratio).clamp(max=10)
 
 
 def forward_kl(log_ratio):
@@ -161,5 +161,7 @@ def first_return(model_folder, guide, beta):
     model, returns = AutoModelForCausalLM.from_pretrained(model_folder), []
     for prompt, response, reward in (sample(text, number) for text in PROMPTS for number in range(ROLLOUTS)):
         logits = model(torch.tensor([prompt + response])).logits[0, len(prompt) - 1 : -1]
-        returns.append(reward + beta * guide(torch.distributions.Categorical(logits=logits).entropy()).log().sum().item())
+        returns.append(
+            reward + beta * guide(torch.distributions.Categorical(logits=logits).entropy()).log().sum().item()
+        )
     return statistics.mean(returns)

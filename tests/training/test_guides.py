@@ -44,7 +44,9 @@ def test_token_weighs_surprisal_within_its_own_response(scaling, weights):
 
 
 def test_token_can_read_the_reference():
-    assert Token(alpha="0.3", sigma="0", surprisal="reference").q(signals([[0.0, 5.0]]))[0].tolist() == pytest.approx([1.3, 1])
+    assert Token(alpha="0.3", sigma="0", surprisal="reference").q(signals([[0.0, 5.0]]))[0].tolist() == pytest.approx(
+        [1.3, 1]
+    )
 
 
 def test_random_has_the_stated_distribution():
@@ -70,4 +72,6 @@ def test_q_is_bounded_and_blind_to_padding_and_neighbours(rows, guide):
     assert ((log_q.exp() > 0.599) & (log_q.exp() < 1.401)).all()
     for number, row in enumerate(rows):
         alone = signals([row], right=1, seeds=[number])
-        torch.testing.assert_close(guide.log_q(alone)[0][alone.mask], log_q[number][batch.mask[number]], atol=1e-3, rtol=0)
+        torch.testing.assert_close(
+            guide.log_q(alone)[0][alone.mask], log_q[number][batch.mask[number]], atol=1e-3, rtol=0
+        )

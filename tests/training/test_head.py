@@ -31,7 +31,9 @@ def values_and_gradients(function, inputs, dtype, trainable, bonus):
 
 
 @pytest.mark.parametrize(("transform", "trainable", "bonus"), list(product(TRANSFORMS, [True, False], [True, False])))
-@pytest.mark.parametrize(("dtype", "tolerance"), [(torch.float64, 1e-12), (torch.float32, 1e-5), (torch.bfloat16, 3e-2)])
+@pytest.mark.parametrize(
+    ("dtype", "tolerance"), [(torch.float64, 1e-12), (torch.float32, 1e-5), (torch.bfloat16, 3e-2)]
+)
 def test_values_and_gradients_match_float64(transform, trainable, bonus, dtype, tolerance):
     torch.manual_seed(0)
     labels = torch.cat([torch.tensor([0, 511, 512, 1299]), torch.randint(1300, (29,))])
@@ -48,7 +50,9 @@ def test_a_nearly_certain_token_keeps_its_small_gradient_in_half_precision():
     torch.manual_seed(0)
     weight = torch.randn(1300, 64).bfloat16()
     inputs = weight[:8] * 0.25, weight, torch.arange(8), torch.ones(2, 8)
-    ours = values_and_gradients(lambda *a: log_probs_and_entropy(*a, TRANSFORMS[0]), inputs, torch.bfloat16, False, False)
+    ours = values_and_gradients(
+        lambda *a: log_probs_and_entropy(*a, TRANSFORMS[0]), inputs, torch.bfloat16, False, False
+    )
     exact = values_and_gradients(lambda *a: plain(*a, TRANSFORMS[0]), inputs, torch.float64, False, False)
     assert exact[0].max() > -1e-3
     assert ((ours[2] - exact[2]).norm(dim=1) < 0.1 * exact[2].norm(dim=1)).all()
@@ -58,7 +62,9 @@ def test_a_nearly_certain_token_keeps_its_small_gradient_in_half_precision():
 def test_no_tokens_give_no_gradient(trainable):
     """As on a ring attention rank that holds only prompt."""
     inputs = torch.zeros(0, 4), torch.ones(600, 4), torch.zeros(0, dtype=torch.long), torch.zeros(2, 0)
-    results = values_and_gradients(lambda *a: log_probs_and_entropy(*a, TRANSFORMS[0]), inputs, torch.float32, trainable, False)
+    results = values_and_gradients(
+        lambda *a: log_probs_and_entropy(*a, TRANSFORMS[0]), inputs, torch.float32, trainable, False
+    )
     assert not any(result.any() for result in results)
 
 

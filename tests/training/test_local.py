@@ -60,7 +60,12 @@ def test_the_ready_reward_grades_the_response_alone_and_knows_when_it_was_cut_of
     problems = tmp_path / "problems.csv"
     problems.write_text("question,answer\n" + "".join(f"Is it \\boxed{{7}} number {i}?,7\n" for i in range(4)))
     flags = {"actor.model_name_or_path": model, "data.prompt_dataset": problems, "sage.prompt": None}
-    sizes = {"data.max_len": 256, "rollout.max_new_tokens": 1, "rollout.n_samples_per_prompt": 32, "train.num_episodes": 1}
+    sizes = {
+        "data.max_len": 256,
+        "rollout.max_new_tokens": 1,
+        "rollout.n_samples_per_prompt": 32,
+        "train.num_episodes": 1,
+    }
     run = trainer(GRPO, flags, sizes)
 
     assert run.series("reward") == pytest.approx([1 / 3], abs=0.12)

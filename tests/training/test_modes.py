@@ -22,7 +22,14 @@ COMPARE_WITH_ENGINE = {
 
 def test_gspo_with_gradient_checkpointing_and_an_average_of_weights(trainer):
     flags = {"actor.policy_loss_type": "gspo", "actor.gradient_checkpointing_enable": True, "train.max_epochs": 2}
-    run = trainer(SCRIPTED, KL_LOSS, BRANCH, flags, {"algo.advantage.estimator": "dr_grpo"}, {"train.enable_ema": True, "train.ema_beta": 0})
+    run = trainer(
+        SCRIPTED,
+        KL_LOSS,
+        BRANCH,
+        flags,
+        {"algo.advantage.estimator": "dr_grpo"},
+        {"train.enable_ema": True, "train.ema_beta": 0},
+    )
     method = Method(oracle.centred, 0.5, guide=oracle.branch, policy_by_sequence=True, sequence_ratio=True, epochs=2)
     assert_same_update(run.weights, oracle.train(trainer.model, method), trainer.model)
 
@@ -31,7 +38,10 @@ def test_gspo_with_gradient_checkpointing_and_an_average_of_weights(trainer):
     ("estimator", "mode"),
     [
         ("reinforce", {"train.async_enable": True, "train.partial_rollout_enable": True, "algo.advantage.gamma": 0.9}),
-        ("reinforce_baseline", {"train.colocate_all": True, "vllm.enable_sleep": True, "vllm.enable_prefix_caching": True}),
+        (
+            "reinforce_baseline",
+            {"train.colocate_all": True, "vllm.enable_sleep": True, "vllm.enable_prefix_caching": True},
+        ),
         ("flash_reinforce", {"train.colocate_actor_ref": True, "ds.packing_samples": True}),
     ],
 )
@@ -73,8 +83,16 @@ def test_every_saving_together_gives_the_stock_path(trainer):
 
 
 def test_a_killed_run_resumes_as_if_left_alone(trainer):
-    guide = {"sage.guide": "token", "sage.sps.every": 3, "sage.sps.batches": 1, "sage.sps.keep": "all", "sage.sps.buffer": 16}
-    flags = SCRIPTED | GRPO | KL_LOSS | guide | {"train.num_episodes": 12, "ckpt.save_steps": 2, "ckpt.load_enable": True}
+    guide = {
+        "sage.guide": "token",
+        "sage.sps.every": 3,
+        "sage.sps.batches": 1,
+        "sage.sps.keep": "all",
+        "sage.sps.buffer": 16,
+    }
+    flags = (
+        SCRIPTED | GRPO | KL_LOSS | guide | {"train.num_episodes": 12, "ckpt.save_steps": 2, "ckpt.load_enable": True}
+    )
     left_alone = trainer(flags)
 
     out = trainer.new_folder("run")

@@ -34,7 +34,10 @@ def argv(tiny_model, tmp_path):
         ("--sage.guide random --algo.kl.use_loss", "cannot act on k1 as a loss"),
         ("--sage.guide random --algo.kl.estimator k3", "either sign"),
         ("--recipe grpo-no-kl --sage.guide token", "without a KL penalty"),
-        ("--sage.guide tests.training.own_guides:Neutral --algo.kl.use_loss --algo.kl.estimator k2", "declare depends_on"),
+        (
+            "--sage.guide tests.training.own_guides:Neutral --algo.kl.use_loss --algo.kl.estimator k2",
+            "declare depends_on",
+        ),
         ("--sage.guide branch --sage.gama 1", "Did you mean --sage.gamma"),
         ("--sage.gamma 1", "unknown with --sage.guide none"),
         ("--sage.guide token --sage.tau 1", "unknown with --sage.guide token"),

@@ -66,7 +66,9 @@ def test_sps_imitates_the_correct_rollouts_between_rl_steps(trainer):
 def test_a_teacher_pulls_the_anchor_towards_itself(trainer, tmp_path, recipe, flags, method):
     teacher = save_tiny_model(tmp_path, seed=1)
     run = trainer({"recipe": recipe, "sage.guide": "teacher", "sage.teacher": teacher}, SCRIPTED, flags)
-    taught = replace(method, teacher=teacher, guide=lambda teacher, ref, **_: ((teacher - ref) / 2).exp().clamp(0.6, 1.4))
+    taught = replace(
+        method, teacher=teacher, guide=lambda teacher, ref, **_: ((teacher - ref) / 2).exp().clamp(0.6, 1.4)
+    )
     predicted = oracle.train(trainer.model, taught)
     assert_same_update(run.weights, predicted, trainer.model)
     assert distance(run.weights, oracle.train(trainer.model, method)) > 20 * distance(run.weights, predicted)

@@ -50,7 +50,9 @@ def test_log_probs_entropy_and_gradients_are_those_of_stock(name, monkeypatch):
     monkeypatch.setattr(torch.cuda, "current_device", lambda: "cpu")
     config, fused, shared = ARCHITECTURES[name]
     torch.manual_seed(0)
-    actor = Actor(Engine(AutoModelForCausalLM.from_config(AutoConfig.for_model(name, **SMALL, **config))), temperature=0.7).eval()
+    actor = Actor(
+        Engine(AutoModelForCausalLM.from_config(AutoConfig.for_model(name, **SMALL, **config))), temperature=0.7
+    ).eval()
     actor.packing_samples = False
     sequences = torch.randint(3, 50, (4, 40))
     sequences[2, :30], sequences[3] = sequences[0, :30], sequences[1]

@@ -41,7 +41,9 @@ def test_a_kl_loss_is_refused_exactly_where_the_guide_has_no_effect(guide, name,
     table = {"branch": name == "k3" and not unbiased, "token": name != "k1" or unbiased}
     assert acts == table[guide]
 
-    options = parsed_options({"algo.kl.use_loss": True, "algo.kl.estimator": name, "algo.kl.unbiased_gradient": unbiased})
+    options = parsed_options(
+        {"algo.kl.use_loss": True, "algo.kl.estimator": name, "algo.kl.unbiased_gradient": unbiased}
+    )
     if acts:
         refusals.check(Settings(guide=guide), options)
     else:
@@ -97,7 +99,8 @@ class Enumerable:
         self.policy_group.results = {"forward": log_probs[answers], "take_entropies": torch.zeros(len(answers), 2)}
         self.reference_group.results = {"forward": ref[answers]}
         batch = Experience(
-            sequences=torch.zeros(len(answers), 3), action_mask=torch.ones(len(answers), 2), prompts=[""] * len(answers),
+            sequences=torch.zeros(len(answers), 3), action_mask=torch.ones(len(answers), 2),
+            prompts=[""] * len(answers),
             rewards=self.rewards[answers], index=list(range(len(answers))),
         )  # fmt: skip
         return self.maker.compute_advantages_and_returns(self.maker.make_experience([batch]))[0].advantages
@@ -110,7 +113,8 @@ class Enumerable:
         args.sage = Settings()
         self.policy_group, self.reference_group = _Group(), _Group()
         self.maker = GuidedExperienceMaker(
-            self.policy_group, None, None, self.reference_group, SimpleNamespace(value=self.beta), SimpleNamespace(args=args), None
+            self.policy_group, None, None, self.reference_group, SimpleNamespace(value=self.beta),
+            SimpleNamespace(args=args), None
         )  # fmt: skip
         self.maker.guide = _Table(values=self.q[self.PAIRS.flatten()].tolist(), q_min=1e-3, q_max=1e6)
 

@@ -21,7 +21,9 @@ def logged(run, name):
 @pytest.mark.parametrize(
     ("flags", "metrics"),
     [
-        pytest.param(GRPO | KL_LOSS | {"actor.entropy_coef": 0.1, "train.max_epochs": 2}, ["entropy_loss"], id="grpo, kl loss"),
+        pytest.param(
+            GRPO | KL_LOSS | {"actor.entropy_coef": 0.1, "train.max_epochs": 2}, ["entropy_loss"], id="grpo, kl loss"
+        ),
         pytest.param(
             KL_REWARD | {"train.batch_size": 8, "algo.advantage.lambd": 0.9, "critic.adam.lr": 0.01},
             ["critic_loss", "return"],

@@ -21,7 +21,8 @@ from tests.training.support import assert_same_update
 
 # The columns of OpenMathReasoning-mini.
 SOLVED = [
-    {"problem": f"{n} + 1?", "generated_solution": f"<think>{'Hm. ' * n}</think>So \\boxed{{{n + 1}}}", "expected_answer": str(n + 1)}
+    {"problem": f"{n} + 1?", "generated_solution": f"<think>{'Hm. ' * n}</think>So \\boxed{{{n + 1}}}",
+     "expected_answer": str(n + 1)}
     for n in range(4)
 ]  # fmt: skip
 SYSTEM = (
