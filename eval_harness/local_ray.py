@@ -12,10 +12,14 @@ import psutil
 
 from eval_harness.errors import require
 
-LOOPBACK_ENV = {
+PRIVATE_RAY = {
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # otherwise Ray rewrites 127.0.0.1 to the host's address
     "RAY_USAGE_STATS_ENABLED": "0",
     "VLLM_NO_USAGE_STATS": "1",
+    "RAY_enable_pipe_based_agent_to_parent_health_check": "1",  # so that Ray's agents end with a killed node
+    # With no dashboard, nothing would read these.
+    "RAY_enable_metrics_collection": "0",
+    "RAY_task_events_report_interval_ms": "0",
 }
 
 
@@ -45,7 +49,7 @@ def no_metadata_queries() -> Iterator[None]:
 def local_ray(**init_options: Any) -> Iterator[None]:
     """Run the block on a new one-node Ray. `init_options` go to `ray.init`."""
     require("ray", "ray")
-    with mock.patch.dict(os.environ, LOOPBACK_ENV):
+    with mock.patch.dict(os.environ, PRIVATE_RAY):
         import ray
         from ray._private import ray_constants
 

@@ -17,6 +17,7 @@ GUIDES = {
     "branch": "sage_ext.guides.branch:Branch",
     "token": "sage_ext.guides.token:Token",
     "random": "sage_ext.guides.random:Random",
+    "rare": "sage_ext.guides.rare:Rare",
     "teacher": "sage_ext.guides.teacher:Teacher",
 }
 SPS = "sps."

@@ -21,6 +21,7 @@ the guide's own flags:
   token        --sage.alpha 0.3:0.1  --sage.sigma 0.25:0.1  --sage.surprisal policy  --sage.scaling min-max
   random       --sage.eps 0.1:0  --sage.sigma 0.15:0.05
   schedules    --sage.cycles 8  --sage.peak_decay 0.9
+  rare         --sage.strength 0.5  --sage.q_max 8
   teacher      --sage.teacher MODEL  --sage.strength 0.5
 
 imitation phases, which any of these turns on:

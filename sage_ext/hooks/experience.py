@@ -13,7 +13,7 @@ from torch import Tensor
 
 from eval_harness.errors import UserError
 from sage_ext.hooks.release import Options
-from sage_ext.hooks.stamp import Stamp, Step
+from sage_ext.hooks.stamp import STAMP, Step, put_stamps, signals_of
 from sage_ext.objectives import advantages, returns
 from sage_ext.settings import Settings
 
@@ -40,17 +40,13 @@ class GuidedExperienceMaker(RemoteExperienceMaker):
         experiences = super().make_experience(*args)
         rewards = self._grouped_rewards(experiences)
         group_rewards = _ungrouped(rewards.mean(dim=1, keepdim=True).expand_as(rewards), experiences)
-        stamps = [
-            Stamp.new(self.step, self.options, experience, group_reward)
-            for experience, group_reward in zip(experiences, group_rewards, strict=True)
-        ]
-        for experience, stamp in zip(experiences, stamps, strict=True):
-            stamp.put_on(experience)
+        for experience, group_reward in zip(experiences, group_rewards, strict=True):
+            put_stamps(experience, self.step, group_reward, self.options)
         self._teacher_log_probs = self._ask_teacher(experiences)
         if self.step.imitating:
             return experiences
         if self.guide is not None and not self.options.kl_is_loss:
-            self._reshape_reward_kl(experiences, stamps)
+            self._reshape_reward_kl(experiences)
         means = [masked_mean(each.action_log_probs, each.action_mask, dim=1) for each in experiences]
         self.mean_log_probs = _in_rollout_order(means, experiences).tolist()
         return experiences
@@ -106,16 +102,14 @@ class GuidedExperienceMaker(RemoteExperienceMaker):
         estimate = returns.gae(rewards * action_mask, values * action_mask, gamma, lambd)
         return estimate, estimate + values * action_mask
 
-    def _reshape_reward_kl(self, experiences: list[Any], stamps: list[Stamp]) -> None:
+    def _reshape_reward_kl(self, experiences: list[Any]) -> None:
         """k1 against q * ref is k1 - log q. `info["kl"]`, which is logged and adapts beta, stays the true KL."""
         assert self.guide is not None
         entropies = self._flatten_results(self.actor_model_group.async_run_method("take_entropies"), self._copies)
         logged = defaultdict(list)
-        for experience, stamp, entropy, teacher in zip(
-            experiences, stamps, entropies, self._teacher_log_probs, strict=True
-        ):
+        for experience, entropy, teacher in zip(experiences, entropies, self._teacher_log_probs, strict=True):
             log_probs, true = experience.action_log_probs, experience.kl
-            signals = stamp.signals(experience, log_probs, log_probs - true, entropy, teacher)
+            signals = signals_of(experience, experience.info[STAMP], log_probs, log_probs - true, entropy, teacher)
             log_q, guide_values = self.guide.log_q(signals)
             experience.kl = true - log_q
             for name, values in (guide_values | {"true_kl": true, "shaped_kl": experience.kl}).items():

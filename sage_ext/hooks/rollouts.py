@@ -3,6 +3,7 @@
 import asyncio
 import math
 from copy import deepcopy
+from functools import lru_cache
 from typing import Any
 
 from openrlhf.utils.agent import AgentExecutorBase, SingleTurnAgentExecutor
@@ -46,10 +47,11 @@ class _Graded(SingleTurnAgentExecutor):
         super().__init__()
         self._plan = plan
         self._tokenizer = load_tokenizer(plan.model, trust_remote_code=True)  # as OpenRLHF loads the model itself
+        self._tokenize = lru_cache(1024)(self._tokenizer)  # once for a group, not for each of its samples
         self._special_tokens = set(self._tokenizer.all_special_ids)
 
     async def execute(self, *, prompt: str, label: Any, hf_tokenizer: Any, **request: Any) -> dict[str, Any]:
-        tokenizer = hf_tokenizer if request.get("images") else self._tokenizer
+        tokenizer = hf_tokenizer if request.get("images") else self._tokenize
         rollout = await super().execute(prompt=prompt, label=label, hf_tokenizer=tokenizer, **request)
 
         tokens, [(start, end)] = rollout["observation_tokens"], rollout["action_ranges"]

@@ -1,14 +1,15 @@
 """What the controller knows about each sample and the actor does not."""
 
-from dataclasses import dataclass, fields
-from typing import Any, Self
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
-import torch
 from torch import Tensor
 
 from eval_harness.sampling.seeds import sample_seed
 from sage_ext.guides import Signals
 from sage_ext.hooks.release import Options
+
+STAMP = "sage/stamp"
 
 
 @dataclass(frozen=True)
@@ -19,50 +20,33 @@ class Step:
     imitating: bool = False  # the samples are stored ones, and the loss is their negative log-likelihood
 
 
-@dataclass(frozen=True)
-class Stamp:
-    """Tensors (batch,) that ride in `experience.info`, so they follow a sample through shuffling and rebatching."""
+class Stamp(NamedTuple):
+    """Rides in `experience.info`, so it follows its sample through shuffling and rebatching."""
 
-    seed: Tensor
-    progress: Tensor
-    group_reward: Tensor
-    on_policy: Tensor
-    imitating: Tensor
+    step: Step
+    seed: int
+    group_reward: float
 
-    @classmethod
-    def new(cls, step: Step, options: Options, experience: Any, group_reward: Tensor) -> Self:
-        # By prompt and place in the group, since the order in which groups finish is a race.
-        samples = zip(experience.prompts, experience.index, strict=True)
-        seeds = torch.tensor(
-            [
-                sample_seed(options.seed, str(step.number), prompt, i % options.samples_per_prompt)
-                for prompt, i in samples
-            ]
-        )
-        progress = torch.full(seeds.shape, step.progress, dtype=torch.float64)
-        return cls(
-            seeds, progress, group_reward, *(torch.full(seeds.shape, x) for x in (step.on_policy, step.imitating))
-        )
 
-    def put_on(self, experience: Any) -> None:
-        experience.info.update({f"sage/{name}": value for name, value in vars(self).items()})
+def put_stamps(experience: Any, step: Step, group_rewards: Tensor, options: Options) -> None:
+    # By prompt and place in the group, since the order in which groups finish is a race.
+    experience.info[STAMP] = [
+        Stamp(step, sample_seed(options.seed, str(step.number), prompt, place % options.samples_per_prompt), reward)
+        for prompt, place, reward in zip(experience.prompts, experience.index, group_rewards.tolist(), strict=True)
+    ]
 
-    @classmethod
-    def take_from(cls, experience: Any) -> Self:
-        """Removes the entries, which OpenRLHF would otherwise log."""
-        return cls(*(torch.stack(list(experience.info.pop(f"sage/{field.name}"))) for field in fields(cls)))
 
-    def signals(
-        self, experience: Any, log_probs: Tensor, ref_log_probs: Tensor, entropy: Tensor, teacher: Tensor | None
-    ) -> Signals:
-        return Signals(
-            mask=experience.action_mask.bool(),
-            log_probs=log_probs.detach(),
-            ref_log_probs=ref_log_probs,
-            entropy=entropy,
-            reward=experience.rewards.float()[:, None],
-            group_reward=self.group_reward[:, None],
-            progress=self.progress[0].item(),
-            seeds=self.seed.tolist(),
-            teacher_log_probs=teacher,
-        )
+def signals_of(
+    experience: Any, stamps: list[Stamp], log_probs: Tensor, ref: Tensor, entropy: Tensor, teacher: Tensor | None
+) -> Signals:
+    return Signals(
+        mask=experience.action_mask.bool(),
+        log_probs=log_probs.detach(),
+        ref_log_probs=ref,
+        entropy=entropy,
+        reward=experience.rewards.float()[:, None],
+        group_reward=entropy.new_tensor([[stamp.group_reward] for stamp in stamps]),
+        progress=stamps[0].step.progress,
+        seeds=[stamp.seed for stamp in stamps],
+        teacher_log_probs=teacher,
+    )

@@ -16,7 +16,7 @@ from sage_ext.hooks import lora
 from sage_ext.hooks.dynamic_batches import announce_update
 from sage_ext.hooks.release import Options
 from sage_ext.hooks.scorer import Scorer
-from sage_ext.hooks.stamp import Stamp
+from sage_ext.hooks.stamp import STAMP, Stamp, Step, signals_of
 from sage_ext.objectives.kl import forward_kl, per_sequence_weights
 from sage_ext.settings import Settings
 
@@ -37,7 +37,7 @@ class GuidedTrainer(ActorPPOTrainer):
 
     def ppo_train(self, *args: Any, **kwargs: Any) -> Any:
         # In a rollout that makes one update the order is irrelevant, and unshuffled neighbours share their prompt.
-        one_update = all(sample.info["sage/on_policy"] for sample in self.replay_buffer.items)
+        one_update = all(sample.info[STAMP].step.on_policy for sample in self.replay_buffer.items)
         # Not so with an adaptive beta, as the `kl` that it reads depends a little on the split into micro-batches.
         order_is_free = one_update and self.options.normalises_by_update and not self.options.kl_target
         in_order = order_is_free and self.scorer.shares_prefixes
@@ -46,14 +46,14 @@ class GuidedTrainer(ActorPPOTrainer):
 
     def training_step(self, experience: Any, kl_ctl: float, step: int, *args: Any, **kwargs: Any) -> Any:
         announce_update(self.actor.model, self.replay_buffer, step)
-        stamp = Stamp.take_from(experience)
+        stamps = experience.info.pop(STAMP)  # or OpenRLHF would try to log them
         reshaping, self._kl_was_reshaped = self._reshapes_kl, False
-        if stamp.imitating[0]:
+        if stamps[0].step.imitating:
             reshaping, kl_ctl = False, 0.0
             for group in self.actor_optim.param_groups:  # the scheduler restores it after the update
                 group["lr"] = self.args.sage.sps.lr or group["lr"]
-        before_loss = partial(self._before_loss, experience, stamp)
-        kl = partial(self._kl, experience, stamp) if reshaping else compute_approx_kl
+        before_loss = partial(self._before_loss, experience, stamps[0].step)
+        kl = partial(self._kl, experience, stamps) if reshaping else compute_approx_kl
         with (
             self.actor_loss_fn.register_forward_pre_hook(before_loss, with_kwargs=True),
             mock.patch.object(ppo_actor, "compute_approx_kl", kl),
@@ -73,12 +73,12 @@ class GuidedTrainer(ActorPPOTrainer):
                 send()
 
     def _before_loss(
-        self, experience: Any, stamp: Stamp, _loss: nn.Module, inputs: tuple[Tensor, ...], totals: dict[str, Any]
+        self, experience: Any, step: Step, _loss: nn.Module, inputs: tuple[Tensor, ...], totals: dict[str, Any]
     ) -> None:
         mask = experience.action_mask
-        if stamp.on_policy[0]:
+        if step.on_policy:
             experience.action_log_probs.copy_(inputs[0].detach())
-        if stamp.imitating[0] and experience.rollout_log_probs is not None:
+        if step.imitating and experience.rollout_log_probs is not None:
             experience.rollout_log_probs.copy_(inputs[0].detach())  # imitation takes no importance weights
         experience.info["sage/entropy"] = masked_mean(self.scorer.entropy, mask)
         if self.options.normalises_by_update:
@@ -86,11 +86,15 @@ class GuidedTrainer(ActorPPOTrainer):
         else:
             self._tokens_per_sequence = mask.sum() / len(mask)
 
-    def _kl(self, experience: Any, stamp: Stamp, log_probs: Tensor, ref_log_probs: Tensor, **estimator: Any) -> Tensor:
+    def _kl(
+        self, experience: Any, stamps: list[Stamp], log_probs: Tensor, ref_log_probs: Tensor, **estimator: Any
+    ) -> Tensor:
         """Has the value of the true KL, which OpenRLHF logs and adapts beta by, and the gradient of the shaped one."""
         anchor, logged = ref_log_probs, {}
         if self.guide is not None:
-            signals = stamp.signals(experience, log_probs, ref_log_probs, self.scorer.entropy, teacher=experience.kl)
+            signals = signals_of(
+                experience, stamps, log_probs, ref_log_probs, self.scorer.entropy, teacher=experience.kl
+            )
             log_q, logged = self.guide.log_q(signals)
             anchor = ref_log_probs + log_q
 

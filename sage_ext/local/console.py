@@ -39,7 +39,8 @@ def quiet(log: Path) -> Iterator[TextIO]:
 def progress_line(folder: RunFolder, console: TextIO) -> Iterator[None]:
     done = threading.Event()
     # Where the console is a file, a line a minute is plenty.
-    bar = tqdm(desc="starting", unit="step", file=console, miniters=0, mininterval=0 if console.isatty() else 60)
+    interval = 0 if console.isatty() else 60
+    bar = tqdm(desc="starting", unit="step", file=console, miniters=0, mininterval=interval, disable=False)
 
     def show() -> None:
         if steps := [row for row in folder.metrics() if "rollout/reward_mean" in row]:

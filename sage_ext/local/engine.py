@@ -6,11 +6,11 @@ from collections import defaultdict
 from collections.abc import AsyncIterator
 from contextlib import suppress
 from dataclasses import dataclass
-from queue import SimpleQueue
 from types import SimpleNamespace
 from typing import Any
 
-from torch import Tensor
+import numpy as np
+import torch
 
 from eval_harness.errors import UserError
 from eval_harness.sampling.decoder import TokenCompletion, TokenRequest
@@ -38,7 +38,6 @@ class LocalEngine:
         self._expected = 0
         self._batch_complete, self._running = asyncio.Event(), asyncio.Event()
         self._running.set()
-        self._weights: SimpleQueue[Tensor] = SimpleQueue()  # filled from another thread
         self.output_processor = SimpleNamespace(get_num_unfinished_requests=lambda: len(self._waiting))
 
     def expect(self, samples: int) -> None:
@@ -64,14 +63,11 @@ class LocalEngine:
             await self._decode_batch()
         yield SimpleNamespace(outputs=[self._output(waiting, await waiting.result)])
 
-    def receive(self, weight: Tensor) -> None:
-        self._weights.put_nowait(weight)
-
-    async def collective_rpc(self, method: str, args: tuple[Any, ...]) -> None:
-        assert method == "update_weight", method
-        parameter, weight = self._decoder.model.get_parameter(args[0]), await asyncio.to_thread(self._weights.get)
-        assert parameter.shape == weight.shape, f"{args[0]} is {parameter.shape}, and got {weight.shape}"
-        parameter.data.copy_(weight)
+    def load(self, weights: dict[str, np.ndarray]) -> None:
+        for name, weight in weights.items():
+            parameter = self._decoder.model.get_parameter(name)
+            assert parameter.shape == weight.shape, f"{name} is {parameter.shape}, and got {weight.shape}"
+            parameter.data.copy_(torch.tensor(weight))
 
     async def pause_generation(self, **_: Any) -> None:
         self._running.clear()

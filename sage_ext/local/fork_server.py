@@ -48,6 +48,7 @@ def warm_python() -> Iterator[list[str]]:
         listener.listen(64)  # clients queue here while the server imports
         server = subprocess.Popen(
             [sys.executable, "-m", __name__, str(listener.fileno())],
+            env=os.environ | {"TQDM_DISABLE": "1"},  # the copies write to logs, and tqdm reads this when imported
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,
             pass_fds=[listener.fileno()],
@@ -68,6 +69,7 @@ def _serve(listener: socket.socket) -> None:
         with suppress(Exception):  # the worker that needs it will meet the error, and report it
             import_module(module)
     gc.freeze()  # or each copy would soon touch, and so duplicate, every page
+    gc.set_threshold(20_000)  # a rollout makes thousands of short-lived objects
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
     while True:
         client, _ = listener.accept()

@@ -46,7 +46,6 @@ class Job:
             "train.seed": self.seed,
             "ckpt.output_dir": self.model_dir,
             "ckpt.path": self.folder / "checkpoints",
-            "ckpt.load_enable": True,
             "local": study.local,
         }
         if "eval.steps" in self.variant.flags:
@@ -89,7 +88,7 @@ class Job:
         if self.needs_training():
             self._record(finished=False)
             (self.model_dir / "config.json").unlink(missing_ok=True)  # from a kill while the model was being saved
-            self._call([*python, "-m", "sage_ext.train", *self.training_argv()], stop)
+            self._call([*python, "-m", "sage_ext.train", *self.training_argv(), "--ckpt.load_enable"], stop)
             self._record(finished=True)
         self._call([*python, "-m", "eval_harness", *self.evaluation_argv()], stop)
 

@@ -47,7 +47,7 @@ def run_study(name: str, out: str | Path, *, jobs_at_once: int = 1) -> Outcome:
             if variant.is_trained or seed == study.seeds[0]
         ]
         for job in jobs:  # a misspelt flag in the last method must not wait for the others to train
-            if job.needs_training() and job.seed == study.seeds[0] and not job.model_dir.exists():
+            if job.needs_training() and job.seed == study.seeds[0] and not job.folder.exists():
                 train.plan(job.training_argv())
         _run_all(jobs, python, jobs_at_once)
 

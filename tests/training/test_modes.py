@@ -52,7 +52,9 @@ def test_sampled_rollouts_with_evaluation_and_an_adaptive_beta(trainer, estimato
 
     assert len(run.series("sage/q_mean")) == 5
     assert all(q > 1 for q in run.series("sage/q_mean"))
-    assert 0 < max(run.series("eval_problems_pass1")) < 1
+    assert len(run.series("eval_problems_pass1")) == 2
+    assert 0 < run.series("reward")[0] < 1
+    assert max(run.series("eval_problems_pass1")) > 0
     # At the first step the policy is the reference: the true KL, which beta adapts to, is 0 and the shaped one is not.
     assert run.series("kl")[0] == pytest.approx(0, abs=1e-5)
     assert run.series("sage/shaped_kl")[0] < -0.01

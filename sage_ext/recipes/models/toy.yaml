@@ -7,5 +7,5 @@ rollout.batch_size: 32
 rollout.micro_batch_size: 256
 train.batch_size: 256
 train.micro_batch_size: 256
-actor.adam.lr: 1e-3
+actor.adam.lr: 2e-4
 sage.min_p: 0

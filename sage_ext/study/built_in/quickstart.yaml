@@ -1,6 +1,7 @@
 # Mode collapse in a few minutes: 60 steps of each method on mini-Countdown.
 task: countdown
 local: true
+flags: {actor.adam.lr: 5e-4}
 methods:
   grpo-no-kl: {recipe: [grpo-no-kl, toy]}
   grpo: {recipe: [grpo, toy]}
