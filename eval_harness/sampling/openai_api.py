@@ -24,7 +24,7 @@ class Answer:
     prompt_tokens: int | None
 
 
-def required_fields(request: Request, settings: SamplingSettings, *, keeps_stop: bool) -> dict[str, Any]:
+def required_fields(request: Request, settings: SamplingSettings, *, names_stop: bool) -> dict[str, Any]:
     """The fields without which the sample would not be the one asked for."""
     fields: dict[str, Any] = {
         "prompt" if isinstance(request.prompt, str) else "messages": request.prompt,
@@ -33,8 +33,8 @@ def required_fields(request: Request, settings: SamplingSettings, *, keeps_stop:
         "seed": request.seed,
     }
     fields |= {name: value for name in ("top_k", "min_p") if (value := getattr(settings, name))}
-    # A closing tag is part of the answer. If the server would trim it, let the sample run on and cut it here.
-    if stop := [string for string in settings.stop if keeps_stop or not string.startswith("</")]:
+    # A closing tag is part of the answer. If the server would lose it, let the sample run on and cut it here.
+    if stop := [string for string in settings.stop if names_stop or not string.startswith("</")]:
         fields["stop"] = stop
     if request.json_schema:
         schema = {"name": "reply", "schema": request.json_schema}
@@ -49,8 +49,6 @@ def guard_fields(settings: SamplingSettings) -> dict[str, Any]:
         "top_k": -1,
         "skip_special_tokens": False,
         "spaces_between_special_tokens": False,
-        "include_stop_str_in_output": True,  # vLLM
-        "no_stop_trim": True,  # SGLang
         "repeat_penalty": 1.0,  # llama.cpp
         "samplers": ["temperature", "min_p", "top_k", "top_p"],  # llama.cpp applies the temperature last otherwise
         "generation_config": json.dumps(neutral | {"do_sample": True}),  # transformers serve is greedy otherwise
@@ -63,6 +61,9 @@ def read_answer(payload: Any, stop: tuple[str, ...]) -> Answer | None:
         choice = payload["choices"][0]
         finish_reason = FINISH_REASONS[choice["finish_reason"]]
         text = _message_text(choice["message"]) if "message" in choice else choice["text"]
+        # vLLM and SGLang name the stop string that they trimmed. Asked to keep it, vLLM keeps the EOS token's text too.
+        if (trimmed := choice.get("stop_reason") or choice.get("matched_stop")) in stop:
+            text += trimmed
         usage = payload.get("usage") or {}
         ends = [text.index(string) + len(string) for string in stop if string in text]
         text = text[: min(ends, default=len(text))]

@@ -114,7 +114,7 @@ class ServerBackend(Backend):
 
     async def _generate(self, request: Request, settings: SamplingSettings, budget: int | None) -> Answer:
         """Ask for one sample, leaving out the guard fields that this server says it does not know."""
-        required = required_fields(request, settings, keeps_stop=self._card.get("owned_by") in ("vllm", "sglang"))
+        required = required_fields(request, settings, names_stop=self._card.get("owned_by") in ("vllm", "sglang"))
         required |= {"model": self.settings.model} | ({"max_tokens": budget} if budget else {})
         if self._bos and isinstance(request.prompt, str) and request.prompt.startswith(self._bos):
             required["add_special_tokens"] = False

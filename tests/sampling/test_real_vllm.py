@@ -80,7 +80,7 @@ def test_an_adapter_saved_as_openrlhf_does_is_applied(tmp_path):
     from transformers import AutoModelForCausalLM
 
     torch.manual_seed(0)
-    config = LoraConfig(r=32, lora_alpha=8, target_modules=["q_proj", "v_proj", "down_proj"], init_lora_weights=False)
+    config = LoraConfig(r=32, lora_alpha=96, target_modules=["q_proj", "v_proj", "down_proj"], init_lora_weights=False)
     model = get_peft_model(AutoModelForCausalLM.from_pretrained(MODEL), config)
     model.save_pretrained(tmp_path)
     model.config.to_json_file(tmp_path / "config.json")

@@ -182,6 +182,17 @@ def test_a_closing_tag_is_never_left_for_a_server_to_trim(owner, sent):
     assert backend.bodies[0]["stop"] == sent
 
 
+@pytest.mark.parametrize("field", ["stop_reason", "matched_stop"])
+@pytest.mark.parametrize(("reason", "text"), [("</S>", "<S>4</S>"), (2, "<S>4"), (None, "<S>4")])
+def test_a_trimmed_stop_string_comes_back_and_the_eos_does_not(field, reason, text):
+    def like_vllm(body):
+        eos = "<|im_end|>" if body.get("include_stop_str_in_output") and reason != "</S>" else ""
+        return reply("<S>4" + eos, **{field: reason})
+
+    with served(like_vllm, listing(owned_by="vllm")) as backend:
+        assert texts(backend, CHAT, [0], SamplingSettings(stop=("</S>",))) == [text]
+
+
 def test_a_vllm_server_tells_its_bos_and_that_it_has_no_template():
     routes = listing(owned_by="vllm") | {
         "/tokenize": lambda body: Reply(400, "no template") if "messages" in body else Reply(200, {"tokens": [0]}),
