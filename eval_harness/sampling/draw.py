@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 # The nucleus is usually a handful of tokens, so only the rows that need it are searched further.
 NUCLEUS_WIDTHS = (64, 2048)
 BLOCK = 256
+# On a CPU, each pass over more logits than this leaves the cache, and each temporary is fresh memory to fault in.
+CPU_LOGITS = 2**19
 
 
 def uniforms(seeds: np.ndarray, steps: np.ndarray) -> np.ndarray:
@@ -34,6 +36,12 @@ def _mix(bits: np.ndarray) -> np.ndarray:
 
 def draw(logits: Tensor, uniform: np.ndarray, settings: SamplingSettings) -> tuple[list[int], list[float]]:
     """One token for each row of `logits` [rows, vocabulary], and its log-prob under the sampling distribution."""
+    rows = max(1, CPU_LOGITS // logits.shape[-1]) if logits.is_cpu else len(logits)
+    parts = [_draw(logits[at : at + rows], uniform[at : at + rows], settings) for at in range(0, len(logits), rows)]
+    return [token for tokens, _ in parts for token in tokens], [each for _, logprobs in parts for each in logprobs]
+
+
+def _draw(logits: Tensor, uniform: np.ndarray, settings: SamplingSettings) -> tuple[list[int], list[float]]:
     if not logits.amax(-1).isfinite().all():
         raise UserError("the model's logits are NaN or infinite. Check its weights, or use a wider dtype.")
     if settings.temperature == 0:

@@ -41,6 +41,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("-n", type=int, default=64)
     parser.add_argument("--max-tokens", type=int, default=256)
     parser.add_argument("--batch-sizes", type=int, nargs="*", default=[64, 256, 1024] if on_gpu else [16, 32, 64])
+    parser.add_argument("--unpacked", action="store_true", help="also run ours without packed CPU weights")
     return parser.parse_args()
 
 
@@ -48,7 +49,7 @@ def contenders(args: argparse.Namespace) -> Iterator[tuple[str, LM]]:
     settings = BackendSettings(backend="hf", model=args.model, device=args.device, dtype=args.dtype)
     with open_backend(settings) as backend:
         yield "sage-eval", backend
-    if args.device == "cpu":
+    if args.unpacked:
         with patch("eval_harness.sampling.hf.pack_linears"), open_backend(settings) as backend:
             yield "sage-eval, weights not packed", backend
     for size in args.batch_sizes:

@@ -61,3 +61,11 @@ def test_sample_seeds_differ_in_every_argument_and_fit_a_server():
 def test_nan_logits_are_refused(temperature):
     with pytest.raises(UserError, match="NaN"):
         draw(torch.tensor([[0.0, torch.nan]]), np.zeros(1), SamplingSettings(temperature=temperature))
+
+
+def test_drawing_a_few_rows_at_a_time_changes_nothing(monkeypatch):
+    logits, uniform = torch.randn(7, 512, generator=torch.Generator().manual_seed(0)), np.linspace(0, 0.99, 7)
+    at_once = draw(logits, uniform, SamplingSettings())
+    monkeypatch.setattr("eval_harness.sampling.draw.CPU_LOGITS", 3 * 512)
+    tokens, logprobs = draw(logits, uniform, SamplingSettings())
+    assert (tokens, logprobs) == (at_once[0], pytest.approx(at_once[1]))
