@@ -1,5 +1,6 @@
 """`sage-eval report`."""
 
+import gc
 from contextlib import nullcontext
 from pathlib import Path
 
@@ -54,6 +55,8 @@ def command(
         raise click.UsageError("choose one of --csv, --markdown and --latex.")
     if base_url and not judge:
         raise click.UsageError("--base-url is the judge's server. Name its model with --judge.")
+
+    gc.set_threshold(50_000)  # at the default of 700, a seventh of a report's time goes to looking for garbage
 
     from eval_harness.patterns import load_taxonomy, open_classifier
     from eval_harness.report import compare

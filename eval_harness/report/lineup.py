@@ -63,7 +63,10 @@ def line_up(methods: Methods) -> Lineup:
     common = [key for key in runs[0].problems if all(key in draws.problems for draws in runs)]
     if not common:
         examples = "; ".join(f"{draws.run.path} has {' '.join(min(draws.problems))}" for draws in runs)
-        raise UserError(f"the runs share no problem ({examples}). Give them the same benchmark names and problem ids.")
+        raise UserError(
+            f"the runs share no problem ({examples}). Give them the same problem ids and benchmark names: "
+            "`--benchmark NAME` for an import, or `--tasks NAME=FILE` for a run."
+        )
     benchmarks = {}
     for benchmark in dict.fromkeys(benchmark for benchmark, _ in common):
         keys = [key for key in common if key[0] == benchmark]
