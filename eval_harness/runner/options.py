@@ -56,7 +56,7 @@ class RunOptions(BaseModel):
     @classmethod
     def _listed(cls, tasks: Any) -> list[str]:
         """Take "a,b", a path or a sequence. A comma in the name of a file that exists separates nothing."""
-        specs = []
+        specs: list[str] = []
         for spec in map(str, [tasks] if isinstance(tasks, str | Path) else tasks):
             is_file = "," in spec and (os.path.isfile(spec) or os.path.isfile(spec.partition("=")[2]))  # noqa: PTH113
             specs += [spec] if is_file else filter(None, map(str.strip, spec.split(",")))

@@ -91,7 +91,8 @@ class Checkpoint:
         with suppress(OSError):
             sources.append(GenerationConfig.from_pretrained(self.model, revision=self.revision))
         named = [getattr(source, "eos_token_id", None) for source in sources]
-        return sorted({token for ids in named for token in (ids if isinstance(ids, list) else [ids])} - {None})
+        tokens = (token for ids in named for token in (ids if isinstance(ids, list) else [ids]))
+        return sorted({token for token in tokens if token is not None})
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """Faster linear layers for sampling on a CPU."""
 
 import platform
+from typing import cast
 
 import torch
 from torch import Tensor, nn
@@ -27,7 +28,7 @@ def pack_linears(model: nn.Module, rows: int) -> None:
         return
     dtypes = {torch.float32} | ({torch.bfloat16} if torch.ops.mkldnn._is_mkldnn_bf16_supported() else set())
     for name in [name for name, module in model.named_modules() if type(module) is nn.Linear]:
-        linear = model.get_submodule(name)
+        linear = cast(nn.Linear, model.get_submodule(name))
         weight = linear.get_parameter("weight")
         if weight.is_cpu and weight.dtype in dtypes and weight.numel() >= LEAST_WEIGHTS:
             model.set_submodule(name, PackedLinear(linear, rows))

@@ -51,7 +51,7 @@ class TransformersBackend(Backend):
         return {"backend": "hf", **self.checkpoint.describe(), "dtype": dtype}
 
     def close(self) -> None:
-        vars(self).pop("decoder", None)
+        self.__dict__.pop("decoder", None)
         torch.cuda.empty_cache()
 
 

@@ -34,6 +34,7 @@ class VllmBackend(Backend):
         os.environ.setdefault("VLLM_NO_USAGE_STATS", "1")
         self.checkpoint = checkpoint = Checkpoint(settings)
         self.has_chat_template = bool(checkpoint.tokenizer.chat_template)
+        self._lora: LoRARequest | None
         self._lora, lora_arguments = _adapter(checkpoint) if checkpoint.adapter else (None, {})
         # vLLM matches stop strings and schemas with a tokenizer that it loads itself: hand it the checked one.
         self._tokenizer_folder = TemporaryDirectory()

@@ -75,6 +75,6 @@ class Manifest(BaseModel):
         return {name: pair for name, pair in pairs.items() if pair[0] != pair[1]}
 
     def _settings(self) -> dict[str, Any]:
-        settings = self.model_dump(exclude=_CIRCUMSTANCES) | {"shard": self.shard}
+        settings: dict[str, Any] = self.model_dump(exclude=_CIRCUMSTANCES) | {"shard": self.shard}
         sampling = settings.pop("sampling") or {}
         return settings | sampling
