@@ -136,6 +136,7 @@ def bounds() -> None:
         print(f"{count} threads, {len(cases)} formulas: longest call {max(call[1] for call in calls):.2f} s")
     print(f"same verdicts: {verdicts[1] == verdicts[64]}")
 
+    workers.stop_workers()  # or the first call to end one is charged for its whole life
     for length in (1_000, 10_000, 100_000, 1_000_000):
         times = {
             (gold, frame, unit): timed(grade, gold, frame % (unit * (length // len(unit))))[2]
