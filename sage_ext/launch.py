@@ -8,12 +8,14 @@ from eval_harness.local_ray import no_metadata_queries
 from sage_ext.local.console import progress_line, quiet
 from sage_ext.local.session import local_cluster, local_imports, local_python
 from sage_ext.plan import Plan
+from sage_ext.run_folder import locked
 
 
 def launch(plan: Plan) -> None:
-    plan.write_files()
-    with (_on_this_machine if plan.command.local else _on_cluster)(plan) as script, _hooks(script, plan):
-        script["train"](plan.args)
+    with locked(plan.folder.path):
+        plan.write_files()
+        with (_on_this_machine if plan.command.local else _on_cluster)(plan) as script, _hooks(script, plan):
+            script["train"](plan.args)
 
 
 def _hooks(script: dict[str, Any], plan: Plan) -> AbstractContextManager[None]:

@@ -20,6 +20,13 @@ from sage_ext.training_data import Prompter, check_same_tokens
 NO_CLIPPING = ["-1000000", "1000000"]  # OpenRLHF's clip on rewards would fall on our advantages
 
 
+class _Secret(str):
+    """Stays out of the log, to which OpenRLHF prints its settings."""
+
+    def __repr__(self) -> str:
+        return "'***'"
+
+
 @dataclass(frozen=True)
 class Plan:
     script: Script
@@ -50,7 +57,8 @@ class Plan:
         if settings.teacher:
             check_same_tokens(given.model, settings.teacher)
 
-        prompter, datasets = None, {}
+        prompter = None
+        datasets: dict[Path, list[Problem]] = {}
         if settings.prompt or (graded and not given.label_key):
             datasets, overrides = _datasets(given)
             for problems in datasets.values() if graded else ():
@@ -62,6 +70,8 @@ class Plan:
         args = script.resolve(argv)
         if command.local:
             local_flags.adapt(args)
+        if given.wandb_key:
+            given.overwrite(args, wandb_key=_Secret(given.wandb_key))
         resuming.check(settings, given)
         args.sage = settings
         args.sage_rollouts = RolloutPlan(
@@ -128,7 +138,8 @@ def _datasets(given: Options) -> tuple[dict[Path, list[Problem]], dict[str, Any]
     folder = RunFolder(Path(given.output_dir).resolve())
     if set(str(folder.path)) & set(",@*?[]"):
         raise UserError(f"OpenRLHF cannot read data from under {given.output_dir}. Choose a path without , @ * ? [ ]")
-    datasets, overrides = {}, given.spelled(label_key="label")
+    datasets: dict[Path, list[Problem]] = {}
+    overrides = given.spelled(label_key="label")
     for option, stem in (("dataset", "train"), ("eval_dataset", "eval")):
         if sources := getattr(given, option):
             files = {

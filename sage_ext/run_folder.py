@@ -1,11 +1,16 @@
 """What a run keeps beside its model: settings, versions, prompts, metrics and, under --local, the log."""
 
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from typing import Any
 
+from filelock import FileLock, Timeout
+
+from eval_harness.errors import UserError
 from eval_harness.files import write_jsonl
 
 FORMAT_VERSION = 1
@@ -51,6 +56,20 @@ class RunFolder:
         self.create()  # the controller may be on a node that shares no disk with the driver
         with (self.path / METRICS).open("a") as file:
             file.write(json.dumps(row) + "\n")
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Make `folder`, and keep a second command from writing to it during the block."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        lock = FileLock(folder / ".lock").acquire(blocking=False)
+    except Timeout as error:
+        raise UserError(f"another run is writing to {folder}. Wait for it, or choose another folder.") from error
+    except OSError as error:
+        raise UserError(f"cannot write to {folder}: {error.strerror}. Choose another folder.") from error
+    with lock:
+        yield
 
 
 def _version(name: str) -> str | None:

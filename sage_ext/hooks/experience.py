@@ -1,7 +1,7 @@
 """OpenRLHF's experience maker, with the guide in the reward and our advantages."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
@@ -67,11 +67,12 @@ class GuidedExperienceMaker(RemoteExperienceMaker):
         rewards = self._grouped_rewards(experiences)
         if not ((rewards == 0) | (rewards == 1)).all():
             raise UserError(f"--sage.advantage {self.settings.advantage} needs rewards of 0 or 1, and got others.")
-        advantage = {
+        by_name: dict[str, Callable[[Tensor], Tensor]] = {
             "bnpo": advantages.bnpo,
             "maxrl": advantages.maxrl,
             "pass-at-k": partial(advantages.pass_at_k, k=self.settings.advantage_k or 1),
-        }[self.settings.advantage]
+        }
+        advantage = by_name[self.settings.advantage]
 
         # Handed over as rewards: dr_grpo subtracts the group's mean, which is 0 already.
         for experience, values in zip(experiences, _ungrouped(advantage(rewards), experiences), strict=True):

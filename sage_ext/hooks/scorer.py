@@ -1,6 +1,5 @@
 """The forward pass of the actor and the reference: log-probs and entropy of the response tokens."""
 
-import logging
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -8,6 +7,7 @@ from unittest import mock
 
 import torch
 from openrlhf.models.ring_attn_utils import gather_and_pad_tensor, unpad_and_slice_tensor
+from openrlhf.utils.logging_utils import init_logger
 from peft import PeftModel
 from torch import Tensor, nn
 from torch.nn.functional import pad
@@ -16,7 +16,7 @@ from sage_ext import prefix_tree
 from sage_ext.head import LogitTransform, entropy_from_logits, log_probs_and_entropy
 from sage_ext.hooks.release import Options
 
-logger = logging.getLogger(__name__)
+logger = init_logger(__name__)
 
 
 @dataclass(frozen=True)
@@ -36,8 +36,8 @@ class _Layout:
 class Scorer:
     """Takes the place of `Actor.forward`. Each saving is used only if it reproduces that forward at start-up."""
 
-    def __init__(self, actor: nn.Module, options: Options, ring_group: Any, *, stock: bool) -> None:
-        self._actor: Any = actor
+    def __init__(self, actor: Any, options: Options, ring_group: Any, *, stock: bool) -> None:
+        self._actor = actor
         self._stock_forward = actor.forward
         self._entropy_bonus = bool(options.entropy_coef)
         wrapped = self._actor.model.module
@@ -51,7 +51,7 @@ class Scorer:
         self.entropy = torch.empty(0)  # (batch, actions), of the last call
         if not stock:
             self._choose_savings(options, ring_group)
-        actor.forward = self  # type: ignore[method-assign]
+        actor.forward = self
 
     def __call__(
         self,

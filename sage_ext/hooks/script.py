@@ -28,7 +28,7 @@ class Script:
         # Parsing needs the standard library alone, so a dry run works where vLLM and flash-attn do not.
         self._names = self._execute([*filter(_imports_standard_library, self._body), *main[:parsing]], {})
         self._parser: ArgumentParser = self._names["parser"]
-        self._parser.error = _refuse  # type: ignore[method-assign]
+        self._parser.error = _refuse
 
     def parse(self, argv: Sequence[str]) -> Namespace:
         """The flags' values, before OpenRLHF's checks."""

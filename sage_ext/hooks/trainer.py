@@ -112,5 +112,5 @@ class GuidedTrainer(ActorPPOTrainer):
         return true + (shaped - shaped.detach())
 
 
-def _unshuffled(*args: Any, **kwargs: Any) -> DataLoader:
-    return DataLoader(*args, **kwargs | {"shuffle": False})
+def _unshuffled(samples: Any, *, shuffle: bool, **options: Any) -> DataLoader:
+    return DataLoader(samples, **options)

@@ -23,7 +23,7 @@ class LocalStrategy(DeepspeedStrategy):
         self._rendezvous = rendezvous
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
+        self.__dict__ = state
         transport.install()
         torch.manual_seed(self.seed)  # OpenRLHF does not seed the worker that shuffles the prompts
 

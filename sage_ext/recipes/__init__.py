@@ -24,14 +24,23 @@ def load(name: str, beside: Path = Path(), within: tuple[Path, ...] = ()) -> dic
     recipe = read_mapping(path)
     flags: dict[str, Any] = {}
     for parent in listed(recipe.pop("extends", [])):
-        flags |= load(parent, path.parent, (*within, path))
+        flags |= load(str(parent), path.parent, (*within, path))
     return flags | as_flags(recipe)
+
+
+class _TextLoader(yaml.BaseLoader):
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        names = [key.value for key, _ in node.value]
+        for number, (key, _) in enumerate(node.value):
+            if key.value in names[:number]:  # PyYAML would keep the last without a word
+                raise yaml.MarkedYAMLError(problem=f"{key.value} is given twice", problem_mark=key.start_mark)
+        return super().construct_mapping(node, deep)
 
 
 def read_mapping(path: Path) -> dict[str, Any]:
     """A YAML mapping whose values all stay text: `025`, `1e-6` and `off` reach the flag's parser as written."""
     try:
-        content = yaml.load(path.read_bytes(), Loader=yaml.BaseLoader)
+        content = yaml.load(path.read_bytes(), Loader=_TextLoader)
     except yaml.YAMLError as error:
         raise UserError(f"{path} is not valid YAML: {error}") from error
     if not isinstance(content, dict):

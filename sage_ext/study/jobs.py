@@ -1,7 +1,6 @@
 """The commands that train and evaluate one variant with one seed."""
 
 import json
-import re
 import shlex
 import signal
 import subprocess
@@ -26,7 +25,7 @@ class Job:
 
     @property
     def folder(self) -> Path:
-        return self.out / "runs" / re.sub(r"[^\w.+-]+", "_", self.variant.name) / f"seed-{self.seed}"
+        return self.out / "runs" / self.variant.folder_name / f"seed-{self.seed}"
 
     @property
     def model_dir(self) -> Path:

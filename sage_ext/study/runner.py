@@ -10,13 +10,12 @@ from pathlib import Path
 from threading import Event
 from unittest import mock
 
-from filelock import FileLock, Timeout
 from tqdm import tqdm
 
-from eval_harness.errors import UserError
 from eval_harness.report import Report, compare
 from sage_ext import train
 from sage_ext.local.session import local_imports, local_python
+from sage_ext.run_folder import locked
 from sage_ext.study import toy
 from sage_ext.study.jobs import Job
 from sage_ext.study.page import write_page
@@ -36,7 +35,7 @@ class Outcome:
 def run_study(name: str, out: str | Path, *, jobs_at_once: int = 1) -> Outcome:
     """Train, evaluate and compare everything in a built-in study or a study file. A second call resumes."""
     study, out = Study.load(name), Path(out).resolve()
-    with _locked(out), _python(study) as python:
+    with locked(out), _python(study) as python:
         task = toy.load_task(study.task, study.development) if study.task else None
         if task:
             study = study.model_copy(update=toy.materialise(task, out / "task"))
@@ -82,13 +81,3 @@ def _python(study: Study) -> Iterator[list[str]]:
     threads = {"OMP_NUM_THREADS": "1"} if study.task else {}  # a toy model is too small to split
     with mock.patch.dict(os.environ, threads), local_imports(), local_python() as python:
         yield python
-
-
-@contextmanager
-def _locked(out: Path) -> Iterator[None]:
-    out.mkdir(parents=True, exist_ok=True)
-    try:
-        with FileLock(out / ".lock", blocking=False):
-            yield
-    except Timeout as error:
-        raise UserError(f"another sage-study is running in {out}.") from error

@@ -1,5 +1,6 @@
 """A study file, and the runs that it asks for."""
 
+import re
 from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
@@ -12,6 +13,7 @@ from sage_ext.recipes import as_flags, listed, read_mapping
 
 BUILT_IN = Path(__file__).with_name("built_in")
 BASE = "base"
+UNKNOWN = "extra_forbidden"  # pydantic's name for the error
 Flags = Annotated[dict[str, Any], BeforeValidator(lambda value: as_flags(value) if isinstance(value, dict) else value)]
 Names = Annotated[list[str], BeforeValidator(listed)]
 
@@ -38,6 +40,10 @@ class Variant:
     @property
     def is_trained(self) -> bool:
         return self.method != BASE
+
+    @property
+    def folder_name(self) -> str:
+        return re.sub(r"[^\w.+-]+", "_", self.name)
 
 
 class Study(BaseModel):
@@ -73,6 +79,14 @@ class Study(BaseModel):
             raise ValueError("a seed is listed twice")
         if BASE in self.methods:
             raise ValueError(f"{BASE!r} names the untrained model: call the method something else")
+        if "=" in "".join(self.methods):
+            raise ValueError("a method's name cannot hold =")
+        for name, method in self.methods.items():
+            if [] in method.sweep.values():
+                raise ValueError(f"{name} sweeps over no values")
+        folders = [variant.folder_name.lower() for variant in self.variants()]
+        if twice := {folder for folder in folders if folders.count(folder) > 1}:
+            raise ValueError(f"two runs would share the folder {min(twice)}: rename one, or drop a repeated value")
         return self
 
     @classmethod
@@ -83,9 +97,10 @@ class Study(BaseModel):
         try:
             return cls(**read_mapping(path))
         except ValidationError as error:
-            first = error.errors()[0]
+            first = min(error.errors(), key=lambda each: each["type"] != UNKNOWN)  # a misspelt one is also missing
             where = "".join(f", {part}" for part in first["loc"])
-            raise UserError(f"{path}{where}: {first['msg'].removeprefix('Value error, ')}.") from error
+            cause = "no such setting" if first["type"] == UNKNOWN else first["msg"].removeprefix("Value error, ")
+            raise UserError(f"{path}{where}: {cause}.") from error
 
     def variants(self) -> list[Variant]:
         """The base model comes first: it is the baseline."""

@@ -6,9 +6,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from eval_harness.errors import UserError
 from eval_harness.files import write_jsonl
 from eval_harness.plugins import load_object
 
+BUILT_IN = ("countdown", "routes")
 WATCHED = 64  # test problems that are also evaluated during training, for the plots alone
 Example = tuple[str, str]  # a problem and a correct answer
 
@@ -26,6 +28,8 @@ class ToyTask:
 
 def load_task(name: str, development: bool) -> ToyTask:
     """A built-in task, or `pkg.module:function`. With `development`, its tests are other problems, for tuning."""
+    if ":" not in name and name not in BUILT_IN:
+        raise UserError(f"there is no task {name!r}. Give {', '.join(BUILT_IN)}, or pkg.module:function.")
     return load_object(name if ":" in name else f"sage_ext.study.{name}:task")(development)
 
 

@@ -2,7 +2,7 @@
 
     python -m scripts.bench.head
 
-Needs only torch. OpenRLHF and Liger join the comparison if they are installed. On a CPU it runs on one thread, on Linux.
+Needs only torch. OpenRLHF and Liger join the comparison if they are installed. A CPU run needs Linux.
 """
 
 import argparse

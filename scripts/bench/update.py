@@ -3,8 +3,9 @@
     python -m scripts.bench.update --data DIR
 
 Both sides run OpenRLHF's own Ray workers and DeepSpeed engine under --local, on one core, with Qwen2.5-0.5B's shape and
-random weights. Ours has the Branch guide. Stock has no hook, the same KL loss, and no entropy. An agent replays rollouts
-of random tokens. Memory is the sum of the peaks of the policy's and the reference's processes. Linux only.
+random weights. Ours has the Branch guide. Stock has no hook, the same KL loss, and no entropy. An agent replays
+rollouts of random tokens. Memory is the sum of the peaks of the policy's and the reference's processes.
+Linux only.
 """
 
 import argparse

@@ -72,6 +72,10 @@ def branch(entropy, **_):
     return (1 + 0.3 * (entropy - 1.2).clamp(min=0)).clamp(0.6, 1.4)
 
 
+def rare(ref, reward, **_):
+    return (1 / ref.exp().sqrt()).clamp(max=8) if reward else torch.ones_like(ref)
+
+
 def k3(log_ratio):
     return ((-log_ratio).exp() - 1 + log_ratio).clamp(max=10)
 

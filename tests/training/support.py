@@ -2,7 +2,8 @@
 
 import json
 import subprocess
-from dataclasses import dataclass
+import sys
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from transformers import LlamaConfig, LlamaForCausalLM, PreTrainedTokenizerFast
 from sage_ext.command_line import to_argv
 from sage_ext.hooks.release import Options, installed_package
 from sage_ext.hooks.script import Script
+from sage_ext.local.fork_server import ADDRESS
 from sage_ext.run_folder import RunFolder
 from tests.training.batch import PROMPTS, ROLLOUTS, WORDS
 
@@ -44,13 +46,13 @@ KL_LOSS = {"algo.kl.init_coef": 0.5, "algo.kl.use_loss": True, "algo.kl.estimato
 KL_REWARD = {"algo.kl.init_coef": 0.5, "algo.kl.estimator": "k1"}
 
 
-def save_tiny_model(folder, seed=0):
+def save_tiny_model(folder, seed=0, head_dim=8):
     vocabulary = {word: number for number, word in enumerate(WORDS)}
     torch.manual_seed(seed)
     config = LlamaConfig(
         vocab_size=len(WORDS), hidden_size=32, intermediate_size=64, num_hidden_layers=2, num_attention_heads=4,
         num_key_value_heads=2, tie_word_embeddings=True, initializer_range=0.25, max_position_embeddings=64,
-        pad_token_id=0, eos_token_id=1, bos_token_id=None,
+        pad_token_id=0, eos_token_id=1, bos_token_id=None, head_dim=head_dim,
     )  # fmt: skip
     LlamaForCausalLM(config).save_pretrained(folder)
     words = Tokenizer(models.WordLevel(vocabulary, unk_token="<pad>"))
@@ -86,6 +88,11 @@ class Trainer:
     model: Path
     problems: Path
     new_folder: object
+
+    def as_a_user(self):
+        """Without the tests' shared fork server, so that a command owns all its processes."""
+        environment = {name: value for name, value in self.environment.items() if name != ADDRESS}
+        return replace(self, python=[sys.executable], environment=environment)
 
     def argv(self, *flags, out):
         merged = {"actor.model_name_or_path": self.model, "data.prompt_dataset": self.problems, **ONE_BATCH}

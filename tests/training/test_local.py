@@ -2,15 +2,12 @@
 
 import os
 import signal
-import sys
 import time
-from dataclasses import replace
 from ipaddress import ip_address
 
 import psutil
 import pytest
 
-from sage_ext.local.fork_server import ADDRESS
 from sage_ext.run_folder import RunFolder
 from tests.sampling.support import save_tiny_model
 from tests.training.support import GRPO, KL_LOSS, SAMPLED
@@ -23,20 +20,20 @@ def is_loopback(address):
 
 @pytest.mark.parametrize(("stop", "status"), [(signal.SIGINT, 130), (signal.SIGKILL, -signal.SIGKILL)])
 def test_it_stays_on_loopback_and_leaves_no_process(trainer, stop, status):
-    own_server = {name: value for name, value in trainer.environment.items() if name != ADDRESS}
-    as_a_user = replace(trainer, python=[sys.executable], environment=own_server)
     out = trainer.new_folder("run")
-    process = as_a_user.start(trainer.argv(SAMPLED, GRPO, KL_LOSS, {"train.num_episodes": 10_000}, out=out))
+    process = trainer.as_a_user().start(trainer.argv(SAMPLED, GRPO, KL_LOSS, {"train.num_episodes": 10_000}, out=out))
     try:
         while len(RunFolder(out).metrics()) < 2:
             assert process.poll() is None, process.stdout.read()
             time.sleep(0.1)
+        second = trainer(SAMPLED, GRPO, out=out, check=False)
         family = psutil.Process(process.pid).children(recursive=True)
         ends = [end for each in family for link in each.net_connections() for end in (link.laddr, link.raddr) if end]
     finally:
         os.kill(process.pid, stop)
         console, _ = process.communicate(timeout=60)
 
+    assert "another run is writing" in second.console
     assert len(ends) > 10
     assert [end for end in ends if not is_loopback(end)] == []
     assert process.returncode == status

@@ -131,3 +131,15 @@ def test_help_names_every_flag(capsys):
     printed = capsys.readouterr().out
     for guide in GUIDES:
         assert all(f"--sage.{name}" in printed for name in Settings(guide=guide).guide_class().model_fields)
+
+
+def test_the_loggers_key_works_and_is_not_printed(argv):
+    args = train.plan(argv("--logger.wandb.key s3cret")).args
+    assert args.logger.wandb.key == "s3cret"
+    assert "s3cret" not in str(args)
+
+
+def test_a_recipe_that_gives_a_flag_twice_is_refused(tmp_path):
+    (tmp_path / "twice.yaml").write_text("sage.guide: branch\nsage.tau: 1\nsage.guide: none\n")
+    with pytest.raises(UserError, match=r"(?s)sage.guide is given twice.*line 3"):
+        recipes.load(str(tmp_path / "twice.yaml"))

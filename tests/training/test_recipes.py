@@ -23,6 +23,7 @@ PREDICTED = {
     "grpo-branch": (replace(GRPO, **BRANCH), GRPO, {}),
     "grpo-token": (replace(GRPO, guide=oracle.token), GRPO, {}),
     "grpo-random": (replace(GRPO, guide=oracle.random), GRPO, {"sage.eps": "0.9:0"}),
+    "grpo-rare": (replace(GRPO, beta=0.5, guide=oracle.rare), replace(GRPO, beta=0.5), {}),
     "bnpo": (BNPO, replace(BNPO, advantage=oracle.centred), {}),
     "bnpo-branch": (replace(BNPO, **BRANCH), replace(BNPO, beta=0.05), {}),
     "dapo": (DAPO, replace(DAPO, clip=(0.2, 0.2)), SHORT_RAMP),

@@ -81,3 +81,10 @@ def test_ranks_packing_and_batching_change_neither_a_random_q_nor_the_update(tra
         assert run.log.count("hook live") == (2 if mode is two_ranks else 1)
         assert run.series("sage/q_mean") == pytest.approx(one_rank.series("sage/q_mean"), rel=1e-4)
         assert_same_update(run.weights, one_rank.weights, trainer.model)
+
+
+def test_dynamic_batches_train_the_critic_on_every_micro_batch(trainer):
+    flags = KL_REWARD | BRANCH | {"critic.adam.lr": 0.1, "critic.adam.eps": 1, "critic.lr_scheduler": "constant"}
+    packed = {"train.dynamic_batch_enable": True, "train.max_tokens_per_gpu": 40}
+    padded, dynamic = trainer(SCRIPTED, flags), trainer(SCRIPTED, flags, packed)
+    assert_same_update(dynamic.weights, padded.weights, trainer.model)
