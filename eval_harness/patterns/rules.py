@@ -1,8 +1,10 @@
-"""The offline classifier: all of a taxonomy's expressions in one automaton, run once over each sentence."""
+"""The offline classifier: one automaton finds every rule's cue, and a rule's conditions are tried only near its cues.
 
-from bisect import bisect_left, bisect_right
+The states of an automaton multiply with its expressions, so one that also held the conditions would be slow to build.
+"""
+
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable
 
 import re2
 
@@ -21,55 +23,55 @@ class RuleClassifier(Classifier):
         self.taxonomy = taxonomy
         self.version = f"rules{_ENGINE_VERSION}-{fingerprint(taxonomy.model_dump())[:12]}"
 
-        self._rules_by_cue: dict[str, list[tuple[str, Rule]]] = defaultdict(list)
-        expressions: dict[str, None] = {}
-        for pattern in taxonomy.patterns:
-            for rule in pattern.rules:
-                self._rules_by_cue[rule.says].append((pattern.name, rule))
-                expressions |= dict.fromkeys(rule.expressions)
-        self._expressions = list(expressions)
-        self._automaton = re2.Set.SearchSet(regex_options())
-        for expression in self._expressions:
-            self._automaton.Add(taxonomy.expand(expression))
-        self._automaton.Compile()
+        self._rules = [(pattern.name, rule) for pattern in taxonomy.patterns for rule in pattern.rules]
+        self._cues = _automaton(taxonomy.expand(rule.says) for _, rule in self._rules)
+        conditions = {condition for _, rule in self._rules for condition in rule.expressions[1:]}
+        self._conditions = {condition: _automaton([taxonomy.expand(condition)]) for condition in conditions}
 
     def classify(self, text: str) -> list[Hit]:
         text = text.replace("\u00a0", " ").replace("\u202f", " ")  # no-break spaces, which some models write
         spans = sentence_spans(text)
-        matching: dict[str, list[int]] = defaultdict(list)  # expression -> its sentences, in order
-        for sentence, (start, end) in enumerate(spans):
-            for number in self._automaton.Match(text[start:end].encode(errors="replace")) or ():
-                matching[self._expressions[number]].append(sentence)
+        sentences = [text[start:end].encode(errors="replace") for start, end in spans]
+        cues: dict[int, list[int]] = defaultdict(list)  # rule -> the sentences that match its `says`, in order
+        for sentence, numbers in enumerate(map(self._cues.Match, sentences)):
+            for number in numbers or ():
+                cues[number].append(sentence)
 
-        found = {
-            (sentence, name)
-            for expression in matching
-            for name, rule in self._rules_by_cue.get(expression, ())
-            for sentence in _evidence(rule, matching)
-        }
+        found = set()
+        for number, candidates in cues.items():
+            name, rule = self._rules[number]
+            found |= {(sentence, name) for sentence in self._evidence(rule, candidates, sentences)}
         return [Hit(name, *spans[sentence]) for sentence, name in sorted(found)]
 
+    def _evidence(self, rule: Rule, cues: list[int], sentences: list[bytes]) -> list[int]:
+        def keep(cues: list[int], condition: str | None, before: int, after: int, wanted: bool) -> list[int]:
+            """The cues that have (or lack) a match of the condition in reach. No sentence is tried twice."""
+            if not condition or not cues:
+                return cues
+            matches = self._conditions[condition].Match
+            kept, untried, latest = [], 0, -1 - before
+            for cue in cues:
+                untried, end = max(untried, cue - before), min(cue + after + 1, len(sentences))
+                while latest < cue - before and untried < end:
+                    if matches(sentences[untried]):
+                        latest = untried
+                    untried += 1
+                if (latest >= cue - before) == wanted:
+                    kept.append(cue)
+            return kept
 
-def _evidence(rule: Rule, matching: dict[str, list[int]]) -> Iterator[int]:
-    def occurs(expression: str, first: int, last: int) -> bool:
-        return _count(matching.get(expression, []), first, last) > 0
-
-    cues = [
-        sentence
-        for sentence in matching[rule.says]
-        if (not rule.also or occurs(rule.also, sentence, sentence))
-        and not (rule.unless and occurs(rule.unless, sentence, sentence))
-    ]
-    for sentence in cues:
-        first, last = sentence - rule.within, sentence + rule.within
-        if (
-            _count(cues, sentence, last) >= rule.times
-            and (not rule.after or occurs(rule.after, first, sentence))
-            and (not rule.then or occurs(rule.then, sentence, last))
-            and not (rule.unless_near and occurs(rule.unless_near, first, last))
-        ):
-            yield sentence
+        cues = keep(cues, rule.also, 0, 0, wanted=True)
+        cues = keep(cues, rule.unless, 0, 0, wanted=False)
+        if rule.times > 1:
+            cues = [cue for cue, last in zip(cues, cues[rule.times - 1 :], strict=False) if last - cue <= rule.within]
+        cues = keep(cues, rule.after, rule.within, 0, wanted=True)
+        cues = keep(cues, rule.then, 0, rule.within, wanted=True)
+        return keep(cues, rule.unless_near, rule.within, rule.within, wanted=False)
 
 
-def _count(sentences: list[int], first: int, last: int) -> int:
-    return bisect_right(sentences, last) - bisect_left(sentences, first)
+def _automaton(expressions: Iterable[str]) -> re2.Set:
+    automaton = re2.Set.SearchSet(regex_options())
+    for expression in expressions:
+        automaton.Add(expression)
+    automaton.Compile()
+    return automaton

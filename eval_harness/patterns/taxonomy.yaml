@@ -14,11 +14,17 @@ terms:
   quantity: |
     (number|amount|cost|price|age|length|width|height|radius|radii|distance|speed|rate|time|weight|value|measure)s?\b
     (side|angle|ratio|difference|term|integer|digit|root|total|area|score|salary|money|coordinate|fraction|size)s?\b
+    (probability|volume|dimension|base|altitude|leg|percent|percentage|population|edge|diameter|perimeter|sum|part)s?\b
   solving: |
     \b(equations?|solv(e|ing)|inequalit(y|ies)|both sides|cross.multipl\w+|substitut(e|ing)|like terms|pythagorean)\b
     \b(so|thus|hence|therefore|gives|yields|get|or|and),? <math>?[a-z] ?= ?-?(\d|\\[dt]?frac|\\sqrt|\\boxed)
     ^[^a-z]*[a-z] ?&?= ?-?\d+\W*$
     (\b|\d)[a-z] ?[-+] ?\d+ ?&?= ?\d
+  solved: |
+    (\b(so|thus|hence|therefore|gives?( us)?|giving|yields?|get|find|obtain|or|and|which|means|implies)( that)?,? <math>|\\(implies|rightarrow|quad) ?|^\W*|\\\[ ?|\$\$ ?)[a-z] ?&? ?= ?(\\pm ?|-)?(\d|\\[dt]?frac|\\sqrt|\\boxed|\\mathbf)
+    \bsolv(e|ing) (for|this|these|the (\w+ )?(equation|system))|^\W*solving\b
+  item: (\\pm ?|-)?\d+( ?(\+|\\times|\\cdot) ?\d+)?|(?-i:(\\mathrm\{)?[A-Z]{2,5}\}?)
+  branch: <opening>((similarly|lastly|likewise|second|on the other hand)\W+)?(if|when)\b
   candidates: |
     (possibilities|values|pairs|triples|combinations|outcomes|candidates|divisors|factors|multiples|primes|cases)\b
     (numbers|integers|squares|cubes|powers|terms|ways|arrangements|sequences|permutations|partitions|subsets)\b
@@ -44,9 +50,10 @@ patterns:
       - says: |
           \bset(ting|s)? up ((an?|the|this|our|two|three|some|following|simple|linear|algebraic) )*(equations?|inequalit(y|ies)|system|proportion)\b
           \b(write|form|create|construct|formulate) (an|two|three|a system of|the following) (equation|inequalit)
-          \b(translates?|translating) (in)?to (the |an )?(following )?(equation|inequalit)
+          \b(translates?|translating) (\w+ ){0,4}(in)?to (the |an )?(following )?(equation|inequalit)
         unless: \b(maybe|perhaps|sometimes|could|might)\b
         then: '[=<>]|\\[lg]e'
+        within: 14
       - says: |
           \b(set|setting) (the|these|their|them|this|it|both)\b[^=]* equal\b|\b(equate|equating) (the|these|their|them)\b
           \b(can|we) (\w+ )?(express|write|represent|model) (this|that|it|these)( \w+){0,3} (as|with|by) (an?|the) (following )?(equation|system)
@@ -68,16 +75,23 @@ patterns:
         unless: \b(set|function|polynomial)s?\b
         then: <solving>
         within: 14
-      - says: |
-          \b(suppose|assume|say)( that)? (\w+ ){1,3}(has|had|took|with|are|were|was|bought|sold|for) <math>?[b-hj-z](\$| ?\\\)| \\mathrm)?[ {]
-        then: \b(equations?|solv(e|ing)|both sides)\b
-        within: 14
-      - says: \b(let|suppose( that)?) <math>?(\\mathrm\{m\} )?(\\angle )?(?-i:[A-Z] ?([A-Z] ?|_\{\d\} ?){1,3}= ?([A-Z] ?[A-Z] ?= ?)?\d? ?([a-z]|\\theta|\\alpha))\b
-        then: <solving>
-        within: 14
       - says: \b(obtain|get|have|gives( us)?|yields) the (following )?(two |three )?(equations?|system)\b|\bthe equation (becomes|is)[:]
         after: \b(let|suppose) (that|the|<symbol>)\s|\bdenote
         unless_near: \b(functional|given|original|characteristic) equation
+      # Unannounced: an unknown is named, or a stated fact becomes an equation, and a value for a letter follows.
+      - says: |
+          \b(let|suppose|assume|call|denote)\b[^=]*\b<quantity>[^=]* (be|is|are|as|by|equals?) (the variables? )?(<math>\d?[a-z]\b|[b-z]\b)
+          \blet <symbol>((,| and|, and) <symbol>)* (be|represents?|denotes?|equal) (the|our)\b[^=]*\b<quantity>
+          ^\W*(let )?<symbol>\W* (as|be|=|represents?) (the )?(\w+ )?<quantity>|\bwhere <symbol> (is|represents) (the|a) (cost|price|constant)
+          \blet <math>?(\\mathrm\{m\} )?(\\angle )?(?-i:(([A-Z] ?){2,3}= ?([A-Z] ?[A-Z] ?= ?)?\d? ?([a-z]|\\theta|\\alpha)|[a-z] ?= ?[A-Z] ?[A-Z]))\b
+          \b(inversely|directly) (proportional|with|as)\b|\bvar(y|ies) (inversely|directly)|\b(suppose|assume|say)( that)? (\w+ ){1,3}(has|had|took|with|are|were|was|bought|sold|for) <math>?[b-hj-z](\$| ?\\\)| \\mathrm)?[ {]
+        unless: \b(set|function|polynomial|divisors|chosen)s?\b
+        then: <solved>
+        within: 24
+      - says: \b(compar|equat|match)(e|ing)? (the )?(\w+ )?coefficients|\b(obtain|get|have|gives( us)?|yields|write) (the )?(following )?((two|three) equations|system)
+        unless_near: \b(given|original) equations?
+        then: <solved>
+        within: 16
 
   - name: structural_reasoning
     group: strategy
@@ -89,7 +103,7 @@ patterns:
       - says: |
           \b(by|due to|because of|from|using|exploit\w*) (the |this |its )?(\w+ )?symmetry
           \b(rotational|reflection\w*) symmetr|\b(eliminate|account for) (\w+ ){0,3}(rotations|reflections)
-          without (any )?loss of generality|\bw\.?l\.?o\.?g\b
+          (without|no) (any )?loss of generality|\bw\.?l\.?o\.?g\b
           \bparit(y|ies)\b|\b(both even or both odd|both odd or both even)|\ban (odd|even) number of times
           \b(may|can) (also )?(assume|suppose)( that)? <math>[a-z](_\S+)? ?(\\[lg]eq\w*|<|>) ?[a-z]|\bother cases are (analogous|similar|symmetric)
           \bpattern (of|in) (the )?(remainders|(units|last) digits)|\b(the pattern|remainders|digits) (repeats?|cycles?)\b
@@ -105,10 +119,18 @@ patterns:
         also: \b(since|because|so|thus|hence|therefore|may assume|can assume)\b
       - says: \bcolou?r (the|all|each|every) (\S+ )?(cell|square|vert|point)
         unless: \bways\b
-      - says: \b(must|has to|have to) be (even|odd)\b|\b(hence|so|thus|therefore),? \S+( \S+ \S+)? (is|are) (both )?(even|odd)\b
-        after: \b(is|are) (both |also )?(even|odd)\b
-        unless: \bfunction
-        within: 3
+      - says: |
+          \b(sum|product|difference) of (\w+ ){1,2}(odd|even)\b.*\b(is|be) (always |also )?(odd|even)\b
+          \b(since|because)\b.*\b(odd|even)\b.*\b(is|are|be) (also |both |all )?(odd|even)\b
+          \bcorresponds? to (a unique|exactly one)|\bdetermines a unique|\b1-1 correspondence
+          \b(note|notice) the symmetry|\bsymmetry of .*\b(guarantees|tells|means|implies)|\bsymmetry (shows|tells|implies|gives)|\b(case|cases|situation|roles)\b.* (is|are) (symmetric|identical)\b
+          \b(rotations|rotated|reflections|flipped)\b.*\b(same|identical|divide by|overcount)|\bfix (the position of )?one (of the|person)
+          \bcontradict\w* (our|the) (choice|minimal|maximal)|\b(get|is|in|enters?) a cycle\b|\bcycle of (length )?\$?\d|\b(sequence|powers|terms|cycle) (\w+ )?(repeats?|cycles)\b
+        unless: \b(maybe|perhaps|decimal|function|axis)\b|\?
+      - says: \b(odd|even)\b.*\b(odd|even)\b
+        also: \b(so|thus|hence|therefore|then|must|cannot|impossible)\b
+        unless: \bfunction|\beven (though|if)\b|\b(probability|ways|choices)\b
+        times: 2
 
   - name: proof_by_contradiction
     group: strategy
@@ -139,39 +161,47 @@ patterns:
       Splits the possibilities by some condition into two or more cases, and argues each one separately. It does not
       cover stating the two roots of an equation, trying candidate values in turn, or weighing readings of the problem.
     rules:
-      - says: ^[^a-z]*(\\(text|under)\w*\{)?(sub-?)?case ?(1|i|a|one)\b
+      - says: ^[^a-z]*(\\(text|under)\w*\{)?((sub-?)?case|possibility) ?\$?(1|i|a|one)\b
         unless: <reading>|\bmeans\b
-        then: \b(sub-?)?case ?(2|ii|b|two)\b
+        then: \b((sub-?)?case|possibility) ?\$?(2|ii|b|two)\b
         within: 200
-      - says: \b(consider|start with|rule out|deal with) the (remaining )?case\b|^\W*case <math>|\bin the only remaining case
-        times: 2
-        within: 40
       - says: (?-i:^Otherwise)\b|^\W*(if,? on the other hand|if instead)\b
         also: <math>
         after: ^\W*(if|when|suppose)\b
         unless_near: <doubt>|\bcontradict
         within: 5
-      - says: \b(two|three|four|following) possibilities\b|^\W*first,? (suppose|assume|consider)\b
-        then: ^\W*(if|when|now,? (suppose|assume|consider|we may assume))\b
-        unless_near: <doubt>
       - says: |
           \b(consider|are|have|into|distinguish|examine|analy[sz]e|gives?( us)?|leads? to|handle|between) (the )?(following )?(two|three|four|five|six|several|[2-6]) ((main|possible|separate|different|distinct) )?(sub)?cases
-          \blet['’]s consider each case|\b(two|three|four) (\w+ )?cases (are|to consider|arise)|\bcase-?work|\bcase(-by-case| by case)? analysis|\binto cases
+          \blet['’]s consider each case|\b(two|three|four) (\w+ )?cases (are|to consider|arise)|\bcase-?work|\bcase(-by-case| by case)? analysis|\b(into|by) cases
           \b(take|distinguish) (the )?cases|\bconsider (the )?(separate|different|following) cases|\bin the (first|former) case\b
-          \b(first|now|next),? (we )?(consider|treat|handle) the case\b|\b(the )?(remaining|other|second) case is\b
+          \b(first|now|next),? (we )?(consider|treat|handle) the case\b|\b(remaining|other|second) case (is|where)\b
         unless: \b(sometimes|maybe|perhaps|avoid)\b
         unless_near: <reading>
         within: 3
-      - says: \bin (either|both( the)?|all) cases?\b
-        after: ^\W*(if|when|otherwise)\b
+      - says: \bin (either|both( the)?|all) cases?\b|\beither way
+        after: <branch>|^\W*otherwise\b
         unless_near: <doubt>
         within: 5
       - says: <opening>(if|when|for|suppose( that)?|assume( that)?) \S+( \S+ \S+)? is (even|odd)\b
         times: 2
         within: 16
-      - says: <opening>(if|when|similarly,? if) <math>[^$,=]*(<|>|\\[lg]e)|<opening>(if|when) \S+( \S+ \S+)? is (positive|negative)\b
+      # Unannounced: parallel conditionals.
+      - says: <branch>
+        unless: <branch> (we|you|i|it|they|this)\b|\?|^\W*(if|when) <math>?[a-z] ?= ?-?\d+\W*(then|we (get|have))? ?<math>?[a-z] ?=
+        after: \beither\b.*\bor\b|=.*\bor\b.*=|\b(two|three|four) (ways|possibilities|options)|\bdepend(s|ing) on
+        unless_near: <doubt>
         times: 2
-        unless_near: \bcontradict
+        within: 6
+      - says: <branch>
+        also: \b(there (are|is)|ways?|choices|probability)\b|\bis (positive|negative)\b|\\(neq?|n?mid)\b|<branch> <math>[^$,=]*(<|>|\\[lg]e)
+        unless: <branch> (you|i|we (let|add|divide|multiply|subtract))\b|\?
+        unless_near: <doubt>
+        times: 2
+      - says: \bin (this|that|which) case\b|\bin the case (of|where|that|when)\b
+        after: <branch>|\bcase (when|where)
+        unless_near: <doubt>
+        times: 2
+        within: 10
 
   - name: induction
     group: strategy
@@ -196,8 +226,8 @@ patterns:
           \b(test|testing|try|trying|check|checking) (out )?(all|each|these|some|a few|the first few|small|different|successive|possible) (of )?(the(se)? )?(\w+ )?<candidates>
           \b(compute|calculate|computing|calculating|find|look at|examine|write) (out )?the (first (few|several)|powers of)
           \biterate (through|over) (all|each|the possible)|\bby (testing|trying) (the|each|all|a few)\b|\bby checking (each|all)\b|\bchecking manually|\bexamining a few
-          \b(list|listed|shown|summari[sz]ed?|results?|possibilities|cases)\b.* (in|into) (a|the)( following)? table
-        unless: \b(maybe|perhaps|given|too|tedious|python|code|again)\b|\b(a|the) list\b
+          \b(list|listed|shown|summari[sz]ed?|results?|possibilities|cases)\b.* (in|into) (a|the)( following)? table|\b(make|making) a (table|list|chart)
+        unless: \b(maybe|perhaps|given|too|tedious|python|code|again)\b|\bthe list\b
         then: \d\W*,\W*\d|\d.*=|=.*\d
       - says: |
           <integer><comma><integer><comma><integer><comma>(and |or )?\$?<integer>\W*($|\.|[a-z])
@@ -205,19 +235,31 @@ patterns:
         unless: \b(given|set|etc|so on)\b|\\[lc]?dots|\.\.\.
         within: 1
       - says: (\(-?\d+, ?-?\d+(, ?-?\d+)*\)<comma>((and|or) \W*)?){3}
-        unless: \b(given|vertices|points|draw|coordinates|corners|cent(er|re)s|conclude)\b|\\[lc]?dots
+        unless: \b(given|vertices|points|draw|coordinates|corners|cent(er|re)s|conclude|solutions)\b|\\[lc]?dots
       - says: |
           \b(possible|only|valid|favou?rable) (\w+ )?(possibilities|candidates|pairs|combinations|outcomes|distributions|arrangements|ways|partitions|factorizations) (\w+ ){0,6}are\b
           \b(possibilities|candidates|factor pairs|factorizations|divisors|factors)( of \S+)? are:
         then: \w\W*,\W*\w+\W*,|^\W*\(?\d
         within: 2
-      - says: ^\W*\(\d+, ?\d+(, ?\d+)*\)\W*:|^\W*\d+\^\{?\d+\}? ?&?(=|\\equiv) ?\d+
+      - says: ^\W*\(\d+, ?\d+(, ?\d+)*\)\W*:|^\W*\d+\^\{?\d\}? ?&?(=|\\equiv) ?\d+
         times: 3
         unless_near: \b(vertices|coordinates|sum|add)\b
         within: 4
       - says: ^[^a-z]*((for|if|when|try|testing|check) )?<math>?[a-z] ?= ?\d+( ?\\\)|\$)?\** ?(:|, \D)
         times: 4
         within: 20
+      # Unannounced: a run of trials, a table, or a list of what qualifies.
+      - says: \b(if|when|for|try|trying) <math>?[a-z] ?= ?-?\d+( ?\\\)|\$)?,? ?\$? ?(then|we|there|the|gives)\b
+        unless_near: \b(check|checking|verify)\b
+        times: 3
+      - says: ^\|.*\d.*\|.*\d
+        after: \b(possib|following table|table below|chart below|values of)
+        times: 3
+      - says: (\b(are|namely|get|gives|be)|:|\\in) ?[$\\({ ]*<item>(<comma><item>)+<comma>((and|or) [$\\( ]*)?<item>
+        also: \b(<candidates>|possible|rolls|choices|options|only)
+        unless: \b(given|set|etc|so on|roots|solutions|order|sides|lengths|vertices|sequence|first \w+ primes|consecutive|coefficients|conclude|remainders|range|respectively|there are \d+,)\b|\\[lc]?dots|\.\.\.|\d,\d\d\d\b
+      - says: (\d\^\{?\d\}? ?(=|\\equiv) ?\d+[^=^]*){3}.*\^
+        unless: \+
 
   - name: working_backwards
     group: strategy
@@ -233,10 +275,14 @@ patterns:
       - says: \bback.substitut
         after: \beuclid
         within: 30
-      - says: <opening>((therefore|thus|this means)\W+)?before \w+|\b(had|was|were|have been) .* before (that|\w+ing)\b
-        also: \b(had|was|were|have been)\b.*\d
-        then: \b(original(ly)?|initial(ly)?|start(ed)?|began|beginning)\b
-        times: 2
+      # Unannounced: the starting amount is computed from a later one, with no equation in an unknown.
+      - says: |
+          \b(find|determine|calculate|get|figure out)\b.*\b(started (out )?with|began with|(had|were|was) (\w+ ){0,3}(originally|initially|at first|at the (start|beginning))|(originally|initially) (had|were))
+          \bto (find|determine|calculate|get)( out)? (the|his|her) (original|initial|starting) (number|amount|price|cost|volume|value|weight)
+          \bbefore (that|\w+ing|s?he|they|the \w+)\b[^=]*, (s?he|they|there|it|\w+) (must have )?(had|was|were|been)\b.*\d
+        then: \b(add(ing)?|subtract(ing)?|doubl(e|ing)|revers(e|ing)|divid(e|ing)|multiply(ing)?)\b|\d ?[-+*/] ?\\?\$?\d
+        after: \b(left|remaining|now|ended|ends|end of|after|final)\b
+        unless_near: \b(let|denote|call)\b.*\b[b-hj-z]\b|\bequation|(\b|\d)[xnp]\b
         within: 12
 
   - name: verification
@@ -280,11 +326,12 @@ patterns:
           \b(start|starting) (over|again|from scratch)|\bback to the drawing|\bscratch that|\bbacktrack|\bon second thought|\ba step back\b
           \b(this|that|the) (approach|method|strategy) (is not|isn|is too|does not|doesn|won|will not|fails|did)|\b(rethink|reconsider)\b
           \b(this|that) (doesn['’]t|does not|won['’]t) (seem to )?(help|lead)
-          <opening>alternatively,? (<we_will>|if|using|another)
-        unless: \b(i|we) (\w+ )?(made an? (mistake|error)|messed|miscalc|misread|missing)|\b(verify|confirm|check)\b|\bmy\b
-      - says: ^\W*(but|wait|hmm+|or|alternatively|is there|is it possible|if instead)\b
+          <opening>alternatively,? (<we_will>|if (i|we)|use|another|cross.multiply)|\banother way to (look|think)|\bif there(['’]s| is) (another|any other)
+          \b(likely|must be|might be|could be)\b.*\b(typo|misprint|intended|supposed to)\b|\b(they|it|the (problem|question)) might (want|mean|be asking)
+        unless: \b(i|we) (\w+ )?(made an? (mistake|error)|messed|miscalc|misread|missing)|\b(verify|confirm|check)\b|\bmy\b|\bmaybe (around|about)\b
+      - says: ^\W*(but|wait|hmm+|or|alternatively|is there|is it possible|if instead)\b|(^|, )(is (that|this|it)|does (that|this)|could|can (we|i)|why)\b
         also: \?\W*$
-        unless: \bright\?
+        unless: \bright\?|^\W*wait, so\b
 
   - name: subgoal_setting
     group: behaviour

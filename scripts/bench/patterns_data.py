@@ -7,8 +7,11 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
+
+import pyarrow.parquet as pq
 
 DEVELOPMENT_PERCENT = 25
 DEVELOPMENT_TRACES = 18
@@ -22,7 +25,7 @@ class Text:
     problem: str
     text: str
 
-    @property
+    @cached_property
     def problem_key(self) -> str:
         return digest(re.sub(r"[^a-z0-9]", "", self.problem.lower()))
 
@@ -52,6 +55,12 @@ def worked_solutions(data: Path) -> Iterator[Text]:
         for number, row in enumerate(rows(data / file), 1):
             solution = row["solution"][0] if isinstance(row["solution"], list) else row["solution"]
             yield Text(file, number, row.get("problem") or row["question"], solution)
+
+
+def training_solutions(data: Path) -> Iterator[Text]:
+    file = "benchmarks/train/math_train.parquet"
+    for number, row in enumerate(pq.read_table(data / file)["reward_model"].to_pylist(), 1):
+        yield Text(file, number, row["ground_truth"]["question"], row["ground_truth"]["solution"])
 
 
 def labelled_traces(data: Path, held_out: bool) -> list[list[dict[str, Any]]]:

@@ -4,11 +4,11 @@ import argparse
 import json
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from patterns_data import Text, digest, generations, worked_solutions
+from patterns_data import Text, digest, generations, training_solutions, worked_solutions
 
 ASKS_FOR_THE_START = re.compile(
     r"\b(originally|initially|at first|to (start|begin) with|(did|does) \w+ (start|begin)|(at|in) the (start|beginning)"
@@ -38,7 +38,11 @@ def _holds(text: Text, stems: str, longest: int) -> bool:
     return len(text.text) < longest and bool(re.search(stems, text.text, re.IGNORECASE))
 
 
-STRATA = (
+def _worked(text: Text, shortest: int, longest: int) -> bool:
+    return text.file.startswith("benchmarks/") and shortest <= len(text.text) < longest
+
+
+FIRST = (
     # Blind to a text's words: chosen by its source, its length and its problem.
     Stratum("olympiad", 150, 1, lambda t: "olympiadbench" in t.file and 1500 <= len(t.text) < 7000),
     Stratum("short", 70, 1, lambda t: _generated(t, 200, 2500)),
@@ -49,30 +53,46 @@ STRATA = (
     Stratum("word:induct", 12, 2, lambda t: _holds(t, "induct", 4000)),
     Stratum("word:backward", 40, 2, lambda t: _holds(t, "backward|revers|undo", 3000)),
     Stratum("word:contradict", 20, 1, lambda t: _generated(t, 0, 3000) and _holds(t, "contradict", 3000)),
-    # The second set, again blind to words, drawn after the rules of four strategies were revised on the first.
+)
+SECOND = (
     Stratum("second:answers", 120, 1, lambda t: _generated(t, 200, 1500)),
     Stratum("second:counting", 50, 1, lambda t: _generated(t, 200, 1500) and bool(ASKS_TO_COUNT.search(t.problem))),
     Stratum("second:long", 10, 1, lambda t: _generated(t, 3000, 6000) and "\\" in t.problem),
-    Stratum("second:solutions", 140, 1, lambda t: t.file.startswith("benchmarks/") and 800 <= len(t.text) < 1500),
+    Stratum("second:solutions", 140, 1, lambda t: _worked(t, 800, 1500)),
+)
+THIRD = (
+    Stratum("third:word:induct", 20, 1, lambda t: _holds(t, "induct", 4000)),
+    Stratum("third:word:backward", 35, 1, lambda t: _holds(t, "backward|work(ing)? back|undo", 3000)),
+    Stratum("third:word:contradict", 30, 1, lambda t: _worked(t, 0, 2500) and _holds(t, "contradict", 2500)),
+    Stratum("third:start", 20, 2, lambda t: 200 <= len(t.text) < 1500 and bool(ASKS_FOR_THE_START.search(t.problem))),
+    Stratum("third:answers", 70, 1, lambda t: _generated(t, 200, 1500)),
+    Stratum("third:counting", 40, 1, lambda t: _generated(t, 200, 2000) and bool(ASKS_TO_COUNT.search(t.problem))),
+    Stratum("third:long", 15, 1, lambda t: _generated(t, 3000, 5000)),
+    Stratum("third:solutions", 80, 1, lambda t: _worked(t, 600, 1500)),
+    Stratum("third:discrete", 80, 1, lambda t: _worked(t, 600, 1500) and bool(ASKS_TO_COUNT.search(t.problem))),
 )
 
 
-def draw(data: Path) -> Iterator[tuple[str, Text]]:
-    unique = {digest(text.text): text for text in (*generations(data), *worked_solutions(data)) if text.held_out}
-    pool = [unique[key] for key in sorted(unique)]  # the order of the hashes is the shuffle
-    first_problems: set[str] = set()
-    for stratum in STRATA:
-        second = stratum.name.startswith("second:")
+def _take(strata: Iterable[Stratum], texts: Iterable[Text], used: set[str]) -> Iterator[tuple[str, Text]]:
+    """One set, on problems that are not yet `used`, to which it adds its own."""
+    unique = {digest(text.text): text for text in texts if text.held_out}
+    pool = {key: unique[key] for key in sorted(unique) if unique[key].problem_key not in used}  # hashes shuffle it
+    for stratum in strata:
         taken: Counter[str] = Counter()
-        for text in filter(stratum.holds, list(pool)):
-            if second and text.problem_key in first_problems:
-                continue
-            if taken.total() < stratum.size and taken[text.problem_key] < stratum.per_problem:
+        for key, text in list(pool.items()):
+            if taken.total() < stratum.size and taken[text.problem_key] < stratum.per_problem and stratum.holds(text):
                 taken[text.problem_key] += 1
-                pool.remove(text)
+                del pool[key]
                 yield stratum.name, text
-        if not second:
-            first_problems.update(taken)
+        used.update(taken)
+
+
+def draw(data: Path) -> Iterator[tuple[str, Text]]:
+    texts = [*generations(data), *worked_solutions(data)]
+    used: set[str] = set()
+    yield from _take(FIRST, texts, used)
+    yield from _take(SECOND, texts, used)
+    yield from _take(THIRD, [*texts, *training_solutions(data)], used)
 
 
 if __name__ == "__main__":
