@@ -10,6 +10,7 @@ def main() -> None:
     with command_exit_codes():
         require("ray", "ray")
     os.environ.update(RAY_USAGE_STATS_ENABLED="0", VLLM_NO_USAGE_STATS="1")  # the node's workers inherit these
+    os.environ["RAY_USAGE_STATS_REPORT_URL"] = ""  # or the head reports, once, that reports are off
     from ray.scripts.scripts import cli
 
     with no_metadata_queries():

@@ -25,7 +25,7 @@ class LogitTransform:
     def apply_(self, products: Tensor) -> Tensor:
         if self.soft_cap:
             return products.mul_(self.scale / self.soft_cap).tanh_().mul_(self.soft_cap / self.temperature)
-        return products if self.scale == self.temperature else products.mul_(self.scale / self.temperature)
+        return _scale_(products, self.scale / self.temperature)
 
     def slope(self, logits: Tensor) -> Tensor | float:
         """The derivative of the logits by the products."""
@@ -74,7 +74,7 @@ class _Head(torch.autograd.Function):
             mass = shift.exp() * mass + exps.sum(dim=1, keepdim=True)
             if other_rows is not None:
                 exps.scatter_(1, tile.label_column, exps.gather(1, tile.label_column) * ~tile.holds_label)
-                _add_product_(other_rows.mul_(shift.exp()), exps.mul_(slope), weight[tile.rows])
+                _add_product_(other_rows.mul_(shift.exp()), _scale_(exps, slope), weight[tile.rows])
 
         log_probs, entropy = label_logit - peak - mass.log(), mass.log() - moment / mass
         if other_rows is not None:
@@ -101,7 +101,7 @@ class _Head(torch.autograd.Function):
             log_p = tile.logits.sub_(log_mass)
             pull = d_label if d_entropy is None else d_label + d_entropy[:, None] * (log_p + entropy)
             d_logits = log_p.exp_().mul_(-pull).scatter_add_(1, tile.label_column, d_label * tile.holds_label)
-            d_products = d_logits.mul_(slope).to(weight.dtype)
+            d_products = _scale_(d_logits, slope).to(weight.dtype)
             _add_product_(d_hidden, d_products, weight[tile.rows])
             if d_weight is not None:
                 torch.mm(d_products.T, hidden, out=d_weight[tile.rows])
@@ -124,6 +124,10 @@ def _tiles(hidden: Tensor, weight: Tensor, labels: Tensor, transform: LogitTrans
         column = labels[:, None] - start
         valid_column = column.clamp(0, logits.shape[1] - 1)
         yield _Tile(rows, logits, column == valid_column, valid_column)
+
+
+def _scale_(values: Tensor, factor: Tensor | float) -> Tensor:
+    return values if isinstance(factor, float) and factor == 1 else values.mul_(factor)
 
 
 def _add_product_(total: Tensor, left: Tensor, right: Tensor) -> None:

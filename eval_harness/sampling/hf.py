@@ -23,7 +23,7 @@ class TransformersBackend(Backend):
         self.checkpoint = checkpoint = Checkpoint(settings)
         self.has_chat_template = bool(checkpoint.tokenizer.chat_template)
         self.decoder = Decoder(
-            _load_model(checkpoint), checkpoint.eos_token_ids, checkpoint.tokenizer, concurrency=settings.concurrency
+            load_model(checkpoint), checkpoint.eos_token_ids, checkpoint.tokenizer, concurrency=settings.concurrency
         )
         # Other architectures, and PEFT's unmerged layers, may read a layer's weight themselves.
         if self.decoder.paged and not checkpoint.adapter:
@@ -55,7 +55,7 @@ class TransformersBackend(Backend):
         torch.cuda.empty_cache()
 
 
-def _load_model(checkpoint: Checkpoint) -> PreTrainedModel:
+def load_model(checkpoint: Checkpoint) -> PreTrainedModel:
     settings = checkpoint.settings
     device = settings.device or ("cuda" if torch.cuda.is_available() else "cpu")
     # Most CPUs have no half-precision arithmetic, and emulate it many times slower.

@@ -13,8 +13,9 @@ import numpy as np
 import torch
 
 from eval_harness.errors import UserError
-from eval_harness.sampling.decoder import TokenCompletion, TokenRequest
-from eval_harness.sampling.hf import TransformersBackend
+from eval_harness.sampling.checkpoint import Checkpoint
+from eval_harness.sampling.decoder import Decoder, TokenCompletion, TokenRequest
+from eval_harness.sampling.hf import load_model
 from eval_harness.sampling.settings import BackendSettings, SamplingSettings
 
 PATIENCE = 5.0  # seconds to wait for announced samples, which a user's agent need not ask for
@@ -31,8 +32,8 @@ class _Waiting:
 class LocalEngine:
     def __init__(self, model_name: str, seed: int) -> None:
         # OpenRLHF runs a model's own code, in every worker.
-        backend = TransformersBackend(BackendSettings(model=model_name, trust_remote_code=True))
-        self._decoder, self._checkpoint = backend.decoder, backend.checkpoint
+        self._checkpoint = checkpoint = Checkpoint(BackendSettings(model=model_name, trust_remote_code=True))
+        self._decoder = Decoder(load_model(checkpoint), checkpoint.eos_token_ids, checkpoint.tokenizer)
         self._seeds = random.Random(seed)
         self._waiting: list[_Waiting] = []
         self._expected = 0

@@ -12,7 +12,8 @@ from sage_ext.train import main
 def without_weight_sync(*_: Any) -> Iterator[None]:
     from openrlhf.trainer.ray import ppo_actor
 
-    trainer = type("ActorPPOTrainer", (ppo_actor.ActorPPOTrainer,), {"broadcast_to_vllm": lambda _: None})
+    skipped = dict.fromkeys(["_init_vllm_sync_group", "broadcast_to_vllm"], lambda *_: None)
+    trainer = type("ActorPPOTrainer", (ppo_actor.ActorPPOTrainer,), skipped)
     with mock.patch.object(ppo_actor, "ActorPPOTrainer", trainer):
         yield
 

@@ -1,5 +1,7 @@
 """The forward pass of each architecture, against OpenRLHF's own `Actor.forward`."""
 
+from unittest import mock
+
 import pytest
 import torch
 from hypothesis import given, settings
@@ -43,6 +45,7 @@ class Engine(torch.nn.Module):
 @pytest.mark.usefixtures("openrlhf_imports")
 @pytest.mark.parametrize("name", ARCHITECTURES)
 def test_log_probs_entropy_and_gradients_are_those_of_stock(name, monkeypatch):
+    monkeypatch.setattr("sage_ext.prefix_tree.SHORT", 1)  # so that these short rows make several blocks
     from openrlhf.models import Actor
 
     from sage_ext.hooks.scorer import Scorer
@@ -80,9 +83,11 @@ def test_log_probs_entropy_and_gradients_are_those_of_stock(name, monkeypatch):
 @given(st.lists(st.lists(st.integers(0, 2), min_size=1, max_size=6), min_size=1, max_size=6))
 def test_the_tree_has_one_node_for_each_distinct_prefix(rows):
     mask = torch.tensor([[1] * len(row) + [0] * (6 - len(row)) for row in rows])
-    tree = PrefixTree.of(torch.tensor([row + [0] * (6 - len(row)) for row in rows]), mask)
+    with mock.patch("sage_ext.prefix_tree.SHORT", 1):
+        tree = PrefixTree.of(torch.tensor([row + [0] * (6 - len(row)) for row in rows]), mask)
 
-    prefixes = [tuple(rows[row][: column + 1]) for row, column in zip(*tree.owners, strict=True)]
+    owned = [block.rows[row, : column + 1] for block in tree.blocks for row, column in zip(*block.owned, strict=True)]
+    prefixes = [tuple(tree.tokens[0, owned[place]].tolist()) for place in tree.order]
     assert sorted(prefixes) == sorted({tuple(row[:end]) for row in rows for end in range(1, len(row) + 1)})
     assert tree.tokens[0].tolist() == [prefix[-1] for prefix in prefixes]
     assert tree.positions[0].tolist() == [len(prefix) - 1 for prefix in prefixes]

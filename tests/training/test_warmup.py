@@ -12,6 +12,7 @@ from eval_harness.errors import UserError
 from eval_harness.files import Row, write_jsonl
 from eval_harness.grading import Verdict, ends_inside_reasoning, grade
 from eval_harness.runner import evaluate
+from eval_harness.tasks.prompts import get_preset
 from sage_ext.command_line import to_argv
 from sage_ext.demonstrations import Demonstrator
 from sage_ext.train import plan
@@ -25,10 +26,7 @@ SOLVED = [
      "expected_answer": str(n + 1)}
     for n in range(4)
 ]  # fmt: skip
-SYSTEM = (
-    "You are given a problem.\nThink about the problem and provide your working out.\nPlace it between "
-    "<start_working_out> and <end_working_out>.\nThen, provide your solution between <SOLUTION></SOLUTION>"
-)
+SYSTEM = get_preset("sage").system
 
 
 @pytest.fixture(scope="module")
@@ -64,7 +62,7 @@ def run_warmup(trainer, flags):
 
 
 def imitate(model_folder, epochs, learning_rate):
-    """Full-batch maximum likelihood of the responses and their EOS, written out by hand."""
+    """Full-batch maximum likelihood of the responses and their EOS, written out in full."""
     model, tokenizer = AutoModelForCausalLM.from_pretrained(model_folder), AutoTokenizer.from_pretrained(model_folder)
     optimizer = torch.optim.AdamW(model.parameters(), learning_rate, betas=(0.9, 0.95), eps=1, weight_decay=0)
     for _ in range(epochs):
