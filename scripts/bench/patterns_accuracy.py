@@ -7,18 +7,29 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from patterns_data import digest, generations, labelled_traces, rows, worked_solutions
+from patterns_data import digest, generations, labelled_traces, rows, training_solutions, worked_solutions
 from patterns_keywords import TUNED, USUAL, keyword_patterns
 from scipy.stats import binomtest
 
-from eval_harness.patterns import Classifier, open_classifier
+from eval_harness.patterns import Classifier, load_taxonomy, open_classifier
 from eval_harness.sampling.settings import BackendSettings
 
 LABELS = Path(__file__).with_name("patterns_labels.jsonl")
 EPISODES = {"verification": "Verify", "backtracking": "Explore"}
 PASSAGE = 8
-# Their rules were revised on the first set, so they are scored on the second, which is labelled for them alone.
-REVISED = ("constraint_setup", "structural_reasoning", "case_analysis", "enumeration")
+# The sets that played no part in writing a pattern's rules. The second set is development data throughout.
+HELD_OUT = {
+    "constraint_setup": ["third"],
+    "structural_reasoning": ["third"],
+    "proof_by_contradiction": ["third", "first"],
+    "case_analysis": ["third"],
+    "induction": ["third", "first"],
+    "enumeration": ["third"],
+    "working_backwards": ["third"],
+    "verification": ["first"],
+    "backtracking": ["third"],
+    "subgoal_setting": ["first"],
+}
 
 
 def confusion(truth: Any, found: Any) -> np.ndarray:
@@ -86,8 +97,10 @@ def score_traces(data: Path, classifier: Classifier) -> pd.DataFrame:
 
 
 def labelled_texts(data: Path, classifier: Classifier) -> pd.DataFrame:
-    texts = {(text.file, text.row): text.text for text in (*generations(data), *worked_solutions(data))}
+    sources = (*generations(data), *worked_solutions(data), *training_solutions(data))
+    texts = {(text.file, text.row): text.text for text in sources}
     labels = pd.DataFrame(rows(LABELS))
+    labels["set"] = labels["stratum"].str.extract("^(second|third):", expand=False).fillna("first")
     labels["text"] = [texts[key] for key in zip(labels["file"], labels["row"], strict=True)]
     if (labels["text"].map(digest) != labels["hash"]).any():
         raise SystemExit(f"the texts in {data} are not those that were labelled")
@@ -98,9 +111,9 @@ def labelled_texts(data: Path, classifier: Classifier) -> pd.DataFrame:
 
 def score_texts(labels: pd.DataFrame) -> pd.DataFrame:
     table = []
-    for name in USUAL:
-        held_out = labels[labels["stratum"].str.startswith("second:") == (name in REVISED)]
-        scores = {"pattern": name, "texts": str(len(held_out))}
+    for name, part in ((name, part) for name, parts in HELD_OUT.items() for part in parts):
+        held_out = labels[labels["set"] == part]
+        scores = {"pattern": name, "set": part, "texts": str(len(held_out))}
         for method in ("classifier", "keywords"):
             tp, fp, fn, _ = confusion(*([name in found for found in held_out[by]] for by in ("patterns", method)))
             scores |= {f"{method} precision": share(tp, tp + fp), f"{method} recall": share(tp, tp + fn)}
@@ -113,11 +126,12 @@ def main() -> None:
     parser.add_argument("--data", type=Path, required=True)
     parser.add_argument("--judge", metavar="MODEL", help="score this model in place of the offline classifier")
     parser.add_argument("--base-url")
+    parser.add_argument("--taxonomy", type=Path, help="score other rules for the built-in patterns")
     args = parser.parse_args()
     judge = BackendSettings(model=args.judge, base_url=args.base_url) if args.judge else None
-    with open_classifier(judge=judge) as classifier:
+    with open_classifier(load_taxonomy(args.taxonomy), judge) as classifier:
         labels = labelled_texts(args.data, classifier)
-        blind = ~labels["stratum"].str.startswith("word:")
+        blind = ~labels["stratum"].str.contains("word:")
         answers = labels["file"].str.startswith("generations/")
         tables = {
             "People's labels, held-out traces": score_traces(args.data, classifier),

@@ -21,6 +21,10 @@ ASKS_TO_COUNT = re.compile(
     r"|(smallest|least|largest|greatest) (possible )?(positive |prime |\w+-digit )*(integer|number)",
     re.IGNORECASE,
 )
+UNDOES = re.compile(
+    r"\b(left|now|ends? up|ended)\b.*\b(before|original\w*|initial\w*|start\w*|begin\w*)\b[^.]*\?", re.I
+)
+REGULAR = re.compile(r"(units|ones|last)( two)? digits?|round table|circular|rotat|reflect|\b(odd|even)\b", re.I)
 
 
 class Stratum(NamedTuple):
@@ -70,6 +74,9 @@ THIRD = (
     Stratum("third:long", 15, 1, lambda t: _generated(t, 3000, 5000)),
     Stratum("third:solutions", 80, 1, lambda t: _worked(t, 600, 1500)),
     Stratum("third:discrete", 80, 1, lambda t: _worked(t, 600, 1500) and bool(ASKS_TO_COUNT.search(t.problem))),
+    # Added after the freeze and before any scoring, as those above gave only 297 texts.
+    Stratum("third:undoing", 24, 3, lambda t: 100 <= len(t.text) < 1500 and bool(UNDOES.search(t.problem))),
+    Stratum("third:regular", 40, 1, lambda t: 400 <= len(t.text) < 1500 and bool(REGULAR.search(t.problem))),
 )
 
 
