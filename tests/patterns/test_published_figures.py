@@ -13,7 +13,7 @@ def test_the_manual_gives_the_measured_precision_and_recall(shared_data):
     printed = subprocess.run(command, capture_output=True, text=True, check=True).stdout
     table = printed.split("Model-labelled, all texts")[1].split("\n\n")[0]
     figure = r"(\d\.\d\d \[.*?\])"
-    measured = re.findall(rf"(\w+) +\d+ +{figure} \S+ +{figure}", table)
+    measured = re.findall(rf"(\w+) +(\w+) +\d+ +{figure} \S+ +{figure}", table)
     manual = (ROOT / "docs/patterns.md").read_text(encoding="utf-8")
-    assert len(measured) == 10
-    assert re.findall(rf"`(\w+)` \| \w+ \| \d+ \| {figure} \| {figure}", manual) == measured
+    assert len(measured) == 12
+    assert re.findall(rf"`(\w+)` \| (\w+) \| \d+ \| {figure} \| {figure}", manual) == measured

@@ -1,4 +1,6 @@
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from eval_harness.errors import UserError
 from eval_harness.patterns import Taxonomy, load_taxonomy, open_classifier
@@ -25,6 +27,23 @@ def with_rule(**rule):
 )
 def test_each_condition_of_a_rule(rule, text, evidence):
     assert [text[hit.start : hit.end] for hit in with_rule(**rule).classify(text)] == evidence
+
+
+@settings(derandomize=True, deadline=None, max_examples=150)
+@given(st.lists(st.sampled_from(["a", "a", "b", "c", "ab", "ac", "x", "z"])), st.integers(0, 4), st.integers(1, 3))
+def test_overlapping_reaches_agree_with_looking_around_each_sentence(lines, within, times):
+    expected = [
+        i
+        for i, line in enumerate(lines)
+        if "a" in line
+        and sum("a" in later for later in lines[i : i + within + 1]) >= times
+        and "b" in "".join(lines[max(i - within, 0) : i + 1])
+        and "c" in "".join(lines[i : i + within + 1])
+        and "x" not in lines[max(i - within, 0) : i + within + 1]
+    ]
+    text = "\n".join(lines)
+    hits = with_rule(says="a", after="b", then="c", unless_near="x", within=within, times=times).classify(text)
+    assert [text.count("\n", 0, hit.start) for hit in hits] == expected
 
 
 def test_the_version_follows_the_rules():
