@@ -51,13 +51,18 @@ def local_ray(**init_options: Any) -> Iterator[None]:
     require("ray", "ray")
     with mock.patch.dict(os.environ, PRIVATE_RAY):
         import ray
-        from ray._private import ray_constants
+        from ray._private import ray_constants, utils
 
         before = set(psutil.Process().children())
         started: set[psutil.Process] = set()
         try:
-            # Ray read the loopback setting when it was first imported, which may have been before now.
-            with no_metadata_queries(), mock.patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False):
+            with (
+                no_metadata_queries(),
+                # Ray read the loopback setting when it was first imported, which may have been before now.
+                mock.patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False),
+                # The node's agent then skips the dashboard's modules. Ray gives it 15 s, which a busy machine misses.
+                mock.patch.object(utils, "get_dashboard_dependency_error", ImportError),
+            ):
                 try:
                     ray.init(address="local", include_dashboard=False, **init_options)
                 finally:

@@ -88,10 +88,15 @@ def _run(settings: Settings, options: Options) -> Iterator[str]:
         yield f"nothing would generate the rollouts. Set {options.flag('engines')}, or use --local."
     if options.prompts_per_rollout * options.samples_per_prompt < options.train_micro_batch:
         yield f"{options.flag('train_micro_batch')} is larger than a rollout, so no sample would be trained on."
-    replicas = max(options.actor_nodes * options.actor_gpus // (options.ring_size * options.tensor_parallel), 1)
+    replicas = options.replicas
     if options.samples_per_update % (least := replicas * (1 if options.dynamic_batch else options.train_micro_batch)):
         batch_size = options.flag("samples_per_update")
         yield f"{batch_size} must be a multiple of {least}, a micro-batch for each of {replicas} replicas."
+    if not options.splits_evenly(rollout := options.prompts_per_rollout * options.samples_per_prompt):
+        yield (
+            f"a rollout of {rollout} samples cannot be split evenly over {replicas} replicas. Change "
+            f"{options.flag('prompts_per_rollout')} or {options.flag('rollout_micro_batch')}."
+        )
     if options.lora_rank and (options.four_bit or options.tensor_parallel > 1):
         yield (
             f"LoRA weights cannot be merged for the rollout engine with {options.flag('four_bit')} or "

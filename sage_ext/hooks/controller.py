@@ -46,6 +46,9 @@ class Controller(Worker):
         return states
 
     def train_step(self, rollout_samples: list[Any], global_step: int) -> tuple[dict[str, Any], int]:
+        if not self._options.splits_evenly(len(rollout_samples)):
+            logger.warning(f"sage: skipped an episode's last {len(rollout_samples)} samples, too few for every rank")
+            return {"sage/skipped_samples": len(rollout_samples)}, global_step + 1
         maker = self.experience_maker
         # After one short rollout, DeepSpeed's updates fall in the middle of the later ones.
         self._on_policy &= len(rollout_samples) == self._options.samples_per_update
@@ -95,6 +98,7 @@ class Controller(Worker):
         self._on_policy = (
             not (self.args.sage.stock or self._sps or confirmations[0].has_dropout)
             and options.epochs == 1
+            and options.actor_frozen_until < 0  # a frozen actor saves up its rollouts
             and (options.kl_is_loss or options.beta <= 0)
             and options.prompts_per_rollout * options.samples_per_prompt == options.samples_per_update
         )

@@ -47,6 +47,7 @@ class Options:
     train_micro_batch: int = _flag("train.micro_batch_size", "micro_train_batch_size")
     rollout_micro_batch: int = _flag("rollout.micro_batch_size", "micro_rollout_batch_size")
     epochs: int = _flag("train.max_epochs", "max_epochs")
+    actor_frozen_until: int = _flag("critic.freezing_steps", "freezing_actor_steps")
     dynamic_batch: bool = _flag("train.dynamic_batch_enable", "use_dynamic_batch")
 
     dataset: str | None = _flag("data.prompt_dataset", "prompt_data")
@@ -107,6 +108,17 @@ class Options:
     def normalises_by_update(self) -> bool:
         """Whether a loss is a mean over the whole update. Before 0.10 it is a mean of the micro-batches' means."""
         return self.dotted
+
+    @property
+    def replicas(self) -> int:
+        """The number of policy workers, or groups of them, that get different samples."""
+        return max(self.actor_nodes * self.actor_gpus // (self.ring_size * self.tensor_parallel), 1)
+
+    def splits_evenly(self, samples: int) -> bool:
+        """If a rollout does not, OpenRLHF raises an error, or its ranks wait for each other for ever."""
+        if self.replicas == 1 or self.dynamic_batch:
+            return samples >= self.replicas
+        return samples % (self.replicas * self.rollout_micro_batch) == 0
 
     def total_steps(self, updates: int) -> int:
         """The number of rollouts in a run for which OpenRLHF plans so many optimizer updates."""

@@ -6,6 +6,7 @@ from copy import deepcopy
 from functools import lru_cache
 from typing import Any
 
+import torch
 from openrlhf.utils.agent import AgentExecutorBase, SingleTurnAgentExecutor
 
 from eval_harness.errors import UserError
@@ -31,6 +32,8 @@ class _Planned(AgentExecutorBase):
             sampling_params.min_p, sampling_params.stop = self._plan.min_p, list(self._plan.stop)
             sampling_params.include_stop_str_in_output = True
         rollout = await self._executor.execute(sampling_params=sampling_params, **request)
+        for name in ("reward", "scores"):  # OpenRLHF's own reward server answers with lists of one
+            rollout[name] = None if rollout.get(name) is None else torch.as_tensor(rollout[name]).double().item()
         # OpenRLHF swallows the exceptions of a user's reward.
         if not self._plan.rewarded_by_model and (rollout["reward"] is None or not math.isfinite(rollout["reward"])):
             raise UserError(

@@ -27,6 +27,8 @@ class GuidedTrainer(ActorPPOTrainer):
         self.settings: Settings = self.args.sage
         self.options = Options.of(self.args)
         self.guide = self.settings.build_guide()
+        if self.options.lora_rank:
+            lora.check_mergeable(self.actor.model.module)
         self.scorer = Scorer(self.actor, self.options, self.strategy.ring_attn_group, stock=self.settings.stock)
         self.scorer.keeps_entropy = True
         self._reshapes_kl = (

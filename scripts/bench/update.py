@@ -68,15 +68,26 @@ def write_problems(groups: list[Group], path: Path) -> None:
     write_jsonl(path, ({"input": json.dumps(each)} for each in rollouts))
 
 
+def watch_memory(process: psutil.Popen, log: Path) -> dict[int, float]:
+    """Each descendant's peak in GiB from the first update on, less Ray's shared memory, which holds synced weights."""
+    peaks: dict[int, float] = defaultdict(float)
+    while process.poll() is None and not (log.exists() and "Starting experience making" in log.read_text()):
+        time.sleep(0.2)
+    while process.poll() is None:
+        for child in process.children(recursive=True):
+            with suppress(OSError, KeyError):  # it has just ended
+                if child.pid not in peaks:
+                    Path(f"/proc/{child.pid}/clear_refs").write_text("5")  # forget the peak of loading
+                sizes = dict(re.findall(r"(\w+):\s*(\d+) kB", Path(f"/proc/{child.pid}/status").read_text()))
+                peaks[child.pid] = max(peaks[child.pid], (int(sizes["VmHWM"]) - int(sizes["RssShmem"])) / 2**20)
+        time.sleep(1)
+    return peaks
+
+
 def measure(entry: list[str], flags: dict[str, object], out: Path) -> str:
     argv = to_argv(flags | {"ckpt.output_dir": out, "ckpt.path": out / "checkpoints"})
-    process, peaks = psutil.Popen([sys.executable, *entry, "--local", *argv], stderr=subprocess.DEVNULL), {}
-    while process.poll() is None:
-        with suppress(psutil.Error, OSError, IndexError):
-            for child in process.children(recursive=True):
-                status = Path(f"/proc/{child.pid}/status").read_text()
-                peaks[child.pid] = int(re.findall(r"VmHWM:\s*(\d+)", status)[0]) / 2**20
-        time.sleep(0.5)
+    process = psutil.Popen([sys.executable, *entry, "--local", *argv], stderr=subprocess.DEVNULL)
+    peaks = watch_memory(process, out / "sage" / "train.log")
     log = (out / "sage" / "train.log").read_text()
     if process.returncode:
         return f"failed: {log.strip().splitlines()[-1][:200]}"
@@ -89,14 +100,13 @@ def measure(entry: list[str], flags: dict[str, object], out: Path) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--data", type=Path, help="without it, prompts of 32 and responses of --response tokens")
-    parser.add_argument("--response", type=int, default=2048)
+    parser.add_argument("--response", type=int, default=1024)
     parser.add_argument("--samples", type=int, default=8, help="of each prompt, without --data")
     parser.add_argument("--groups", type=int, default=2, help="one a step")
     parser.add_argument("--layers", type=int, default=24)
     parser.add_argument("--lora-rank", type=int, default=8, help="0 trains every weight")
     parser.add_argument("--ours", type=int, nargs="*", default=[8], help="micro-batch sizes to try")
-    parser.add_argument("--stock", type=int, nargs="*", default=[8, 1], help="micro-batch sizes to try")
-    parser.add_argument("--checkpointing", action="store_true", help="gradient checkpointing on both sides")
+    parser.add_argument("--stock", type=int, nargs="*", default=[1], help="micro-batch sizes to try")
     args = parser.parse_args()
 
     os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
@@ -112,7 +122,7 @@ def main() -> None:
         flags = {
             "recipe": "kl-loss",
             "actor.model_name_or_path": folder / "model",
-            "actor.gradient_checkpointing_enable": args.checkpointing,
+            "actor.gradient_checkpointing_enable": True,
             "algo.advantage.estimator": "group_norm",
             "data.prompt_dataset": folder / "problems.jsonl",
             "data.max_len": 32_768,

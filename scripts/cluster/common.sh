@@ -19,7 +19,7 @@ finished() {
   [[ -e $1/tokenizer_config.json ]] && echo "$1 is finished"
 }
 
-# Sets $train to the command for $1 nodes. Every model and vLLM take turns on all GPUs, and a stopped run resumes.
+# Sets $train to the command for $1 nodes. vLLM sleeps during training on the same GPUs, and a stopped run resumes.
 training_command() {
   train=(sage-train --train.colocate_all --actor.gradient_checkpointing_enable)
   for role in actor ref critic reward; do

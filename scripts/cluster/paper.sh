@@ -32,7 +32,7 @@ fi
 
 if [[ $warmup == yes ]]; then
   start=$out/warmup
-  finished "$start" || run deepspeed --hostfile /dev/null --module sage_ext.warmup \
+  finished "$start" || run deepspeed --hostfile /dev/null --num_gpus "$gpus" --module sage_ext.warmup \
     --recipe sft-warmup --recipe "$model" ${SOLUTIONS:+--data.dataset "$SOLUTIONS"} --ckpt.output_dir "$start"
 fi
 

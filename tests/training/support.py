@@ -46,14 +46,15 @@ KL_LOSS = {"algo.kl.init_coef": 0.5, "algo.kl.use_loss": True, "algo.kl.estimato
 KL_REWARD = {"algo.kl.init_coef": 0.5, "algo.kl.estimator": "k1"}
 
 
-def save_tiny_model(folder, seed=0, head_dim=8):
+def save_tiny_model(folder, seed=0, **shape):
     vocabulary = {word: number for number, word in enumerate(WORDS)}
     torch.manual_seed(seed)
     config = LlamaConfig(
         vocab_size=len(WORDS), hidden_size=32, intermediate_size=64, num_hidden_layers=2, num_attention_heads=4,
         num_key_value_heads=2, tie_word_embeddings=True, initializer_range=0.25, max_position_embeddings=64,
-        pad_token_id=0, eos_token_id=1, bos_token_id=None, head_dim=head_dim,
+        pad_token_id=0, eos_token_id=1, bos_token_id=None,
     )  # fmt: skip
+    config.update(shape)
     LlamaForCausalLM(config).save_pretrained(folder)
     words = Tokenizer(models.WordLevel(vocabulary, unk_token="<pad>"))
     words.pre_tokenizer = pre_tokenizers.WhitespaceSplit()

@@ -76,7 +76,7 @@ def test_a_reward_function_of_the_user_gets_what_openrlhf_gives_it(trainer, tmp_
     reward = tmp_path / "reward.py"
     reward.write_text(
         "def reward_func(queries, prompts, labels):\n"
-        "    return {'rewards': 0.25 * (queries[0].startswith(prompts[0]) and labels == ['1'])}\n"
+        "    return {'rewards': [0.25 * (queries[0].startswith(prompts[0]) and labels == ['1'])]}\n"
     )
     own_data = {"sage.prompt": None, "data.input_key": "problem", "data.label_key": "answer"}
     assert trainer(GRPO, own_data, {"reward.remote_url": reward}).series("reward") == [0.25] * 3

@@ -9,7 +9,7 @@ from eval_harness.runner import evaluate
 from sage_ext.run_folder import RunFolder
 from tests.training import oracle
 from tests.training.oracle import Method
-from tests.training.support import GRPO, KL_LOSS, KL_REWARD, SAMPLED, SCRIPTED, assert_same_update
+from tests.training.support import GRPO, KL_LOSS, KL_REWARD, SAMPLED, SCRIPTED, assert_same_update, save_tiny_model
 
 BRANCH = {"sage.guide": "branch"}
 LORA = {"ds.lora.rank": 4, "actor.adam.lr": 0.02, "actor.adam.eps": 1e-8}
@@ -62,11 +62,17 @@ def test_sampled_rollouts_with_evaluation_and_an_adaptive_beta(trainer, estimato
 
 @pytest.mark.parametrize("zero", [{}, {"ds.zero_stage": 3, "actor.num_gpus_per_node": 2}], ids=["zero-2", "zero-3"])
 def test_after_lora_updates_the_engine_samples_from_the_actor(trainer, tmp_path, zero):
-    run = trainer(SAMPLED, GRPO, KL_LOSS, BRANCH, LORA, COMPARE_WITH_ENGINE, zero, {"sage.min_p": 0})
+    # Large enough for ZeRO-3 to shard it, and for the harness's sampler to want to repack it.
+    wide = {
+        "actor.model_name_or_path": save_tiny_model(tmp_path / "wide", intermediate_size=4096, initializer_range=0.1)
+    }
+    run = trainer(SAMPLED, GRPO, KL_LOSS, BRANCH, LORA, COMPARE_WITH_ENGINE, zero, wide, {"sage.min_p": 0})
     assert run.series("sage/true_kl")[-1] > 0.01
     assert run.series("is_filter_ratio") == [0, 0, 0]
 
-    samples = evaluate(str(run.folder), [str(trainer.problems)], 2, tmp_path, prompt="raw", max_tokens=4, backend="hf")
+    samples = evaluate(
+        str(run.folder), [str(trainer.problems)], 2, tmp_path / "samples", prompt="raw", max_tokens=4, backend="hf"
+    )
     assert len(samples.verdicts()) == 8
 
 
@@ -118,3 +124,21 @@ def test_a_killed_run_resumes_as_if_left_alone(trainer):
         assert resumed.series(name) == pytest.approx(left_alone.series(name), rel=1e-3), name
     assert_same_update(resumed.weights, left_alone.weights, trainer.model)
     assert json.loads((RunFolder(out).path / "run.json").read_text())["versions"]["openrlhf"] == "0.11.2"
+
+
+def test_rollouts_saved_up_by_a_frozen_actor_are_not_taken_for_on_policy(trainer):
+    run = trainer(SCRIPTED, KL_LOSS, BRANCH, {"critic.freezing_steps": 1})
+    assert run.series("ppo_clip_ratio")[0] > 0
+
+
+def test_a_last_rollout_too_short_for_the_ranks_is_skipped(trainer):
+    sizes = {
+        "rollout.batch_size": 3,
+        "rollout.micro_batch_size": 6,
+        "train.batch_size": 12,
+        "train.micro_batch_size": 6,
+    }
+    run = trainer(SCRIPTED, GRPO, sizes, {"actor.num_gpus_per_node": 2, "algo.kl.init_coef": 0})
+    assert run.series("sage/skipped_samples") == [4] * 3
+    assert len(run.series("policy_loss")) == 3
+    assert RunFolder(run.folder).holds_model

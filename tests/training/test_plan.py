@@ -58,6 +58,7 @@ def argv(tiny_model, tmp_path):
         ("--train.batch_sise 4", "unrecognized arguments: --train.batch_sise"),
         ("--algo.advantage.estimator rloo", "requires n_samples_per_prompt > 1"),
         ("--recipe grpo --actor.num_nodes 2", "multiple of 16"),
+        ("--recipe grpo --actor.num_gpus_per_node 6 --train.batch_size 6", "cannot be split evenly"),
         ("--data.input_key problem", "Add --data.label_key"),
         ("--sage.prompt raw --data.label_key answer", "both say how to read"),
         ("--sage.verifier os:getcwd --reward.remote_url r.py", "Drop one"),

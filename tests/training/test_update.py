@@ -7,7 +7,16 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from tests.training import oracle
 from tests.training.oracle import Method
-from tests.training.support import GRPO, HERE, KL_LOSS, KL_REWARD, SCRIPTED, assert_same_update, distance
+from tests.training.support import (
+    GRPO,
+    HERE,
+    KL_LOSS,
+    KL_REWARD,
+    SCRIPTED,
+    assert_same_update,
+    distance,
+    save_tiny_model,
+)
 
 NEUTRAL = {"sage.guide": "tests.training.own_guides:Neutral"}
 BRANCH = {"sage.guide": "branch"}
@@ -88,3 +97,11 @@ def test_dynamic_batches_train_the_critic_on_every_micro_batch(trainer):
     packed = {"train.dynamic_batch_enable": True, "train.max_tokens_per_gpu": 40}
     padded, dynamic = trainer(SCRIPTED, flags), trainer(SCRIPTED, flags, packed)
     assert_same_update(dynamic.weights, padded.weights, trainer.model)
+
+
+def test_zero_3_gathers_a_head_that_is_large_enough_to_be_released(trainer, tmp_path):
+    model = save_tiny_model(tmp_path, vocab_size=4096)
+    two_ranks = {"actor.num_gpus_per_node": 2, "ref.num_gpus_per_node": 2, "ds.zero_stage": 3}
+    run = trainer(SCRIPTED, GRPO, KL_LOSS, BRANCH, two_ranks, {"actor.model_name_or_path": model})
+    assert "fused head" in run.log
+    assert_same_update(run.weights, oracle.train(model, Method(beta=0.5, guide=oracle.branch)), model)
