@@ -79,8 +79,9 @@ class GuidedExperienceMaker(RemoteExperienceMaker):
             experience.rewards = values
         super().compute_advantages_and_returns(experiences)
         deviations = _ungrouped(rewards.std(dim=1, keepdim=True).expand_as(rewards), experiences)
-        for experience, deviation in zip(experiences, deviations, strict=True):
-            experience.rewards, experience.info["group_reward_std"] = experience.info["reward"], deviation
+        for experience, own, deviation in zip(experiences, _ungrouped(rewards, experiences), deviations, strict=True):
+            experience.rewards = own
+            experience.info.update(reward=own, group_reward_std=deviation)
 
     def _ask_teacher(self, experiences: list[Any]) -> list[Tensor | None]:
         if not self.settings.teacher or self.step.imitating:

@@ -12,6 +12,7 @@ from matplotlib.figure import Figure
 from eval_harness.report.figures import COLOURS, STYLE, WIDTH
 from sage_ext.study.standing import Standing, envelope
 
+FAR_BELOW = 20  # points under every control. To draw such a method would squeeze the others together
 TEMPLATES = jinja2.Environment(loader=jinja2.FileSystemLoader(Path(__file__).parent), autoescape=True)
 
 
@@ -34,13 +35,24 @@ def _plane(standing: Standing) -> Figure:
     means = points.groupby(["method", "control", "variant"], sort=False)[["pass@1", "pass@k"]].mean().reset_index()
     controls = means[means["control"]]
     x, y = envelope(controls["pass@1"], controls["pass@k"])
-    axes.plot(x, y, color="#d5d9de", linewidth=6, solid_capstyle="round", label="envelope", zorder=1)
+    axes.plot(
+        [controls["pass@1"].min(), *x],
+        [y[0], *y],
+        color="#d5d9de",
+        linewidth=6,
+        solid_capstyle="round",
+        label="envelope",
+        zorder=1,
+    )
 
     greys, colours = cycle(["#9aa3ad", COLOURS[0]]), zip(cycle(COLOURS[1:]), cycle("osD^vP"))
     for method, variants in means.groupby("method", sort=False):
         control = variants["control"].iloc[0]
         colour, marker = (next(greys), "o") if control else next(colours)
         line = variants.sort_values("pass@1")
+        if variants["pass@k"].max() < controls["pass@k"].min() - FAR_BELOW:
+            axes.plot([], [], " ", label=f"{method}: far below")
+            continue
         label = f"{method} (control)" if control else method
         axes.plot(line["pass@1"], line["pass@k"], marker=marker, color=colour, linewidth=1, label=label)
         seeds = points[points["method"] == method]

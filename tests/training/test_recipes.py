@@ -39,6 +39,8 @@ def test_the_update_is_the_predicted_one(trainer, recipe):
     run = trainer({"recipe": recipe, "train.max_epochs": 2}, SCRIPTED, flags)
     predicted = oracle.train(trainer.model, method)
     assert_same_update(run.weights, predicted, trainer.model)
+    if not method.overlong:
+        assert run.series("reward") == run.series("rollout/reward_mean") == [7 / 16] * 3
     assert distance(run.weights, oracle.train(trainer.model, neighbour)) > 20 * distance(run.weights, predicted)
 
 
