@@ -43,8 +43,8 @@ def _merged(module: Any) -> Tensor:
     with deepspeed.zero.GatheredParameters(list(module.parameters())):  # does nothing below ZeRO-3
         base = module.get_base_layer().weight
         exact = base.float() + sum(module.get_delta_weight(adapter) for adapter in module.active_adapters)
-    merged = _round_without_bias(exact) if base.dtype == torch.bfloat16 else exact.to(base.dtype)
-    merged.ds_shape = merged.shape  # type: ignore[attr-defined]  # where the sync looks under ZeRO-3
+    merged: Any = _round_without_bias(exact) if base.dtype == torch.bfloat16 else exact.to(base.dtype)
+    merged.ds_shape = merged.shape  # where the sync looks for the shape under ZeRO-3
     return merged
 
 
