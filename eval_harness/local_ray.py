@@ -1,7 +1,9 @@
 """A private Ray on loopback that contacts nothing outside and leaves no process behind."""
 
 import os
+import signal
 import site
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -16,7 +18,9 @@ PRIVATE_RAY = {
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # otherwise Ray rewrites 127.0.0.1 to the host's address
     "RAY_USAGE_STATS_ENABLED": "0",
     "VLLM_NO_USAGE_STATS": "1",
-    "RAY_enable_pipe_based_agent_to_parent_health_check": "1",  # so that Ray's agents end with a killed node
+    # So that Ray's agents end with a killed node, and not a minute later.
+    "RAY_enable_pipe_based_agent_to_parent_health_check": "1",
+    "RAY_gcs_rpc_server_reconnect_timeout_s": "5",
     # With no dashboard, nothing would read these.
     "RAY_enable_metrics_collection": "0",
     "RAY_task_events_report_interval_ms": "0",
@@ -57,6 +61,7 @@ def local_ray(**init_options: Any) -> Iterator[None]:
         started: set[psutil.Process] = set()
         try:
             with (
+                _interrupt_deferred(),
                 no_metadata_queries(),
                 # Ray read the loopback setting when it was first imported, which may have been before now.
                 mock.patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False),
@@ -72,6 +77,22 @@ def local_ray(**init_options: Any) -> Iterator[None]:
             family = _with_descendants(started)
             ray.shutdown()
             _kill(family)
+
+
+@contextmanager
+def _interrupt_deferred() -> Iterator[None]:
+    """Ctrl-C in the middle of `ray.init` would crash the process."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    pressed = threading.Event()
+    handler = signal.signal(signal.SIGINT, lambda *_: pressed.set())
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, handler)
+        if pressed.is_set():
+            signal.raise_signal(signal.SIGINT)
 
 
 def _with_descendants(processes: set[psutil.Process]) -> set[psutil.Process]:

@@ -31,7 +31,7 @@ def quiet(log: Path) -> Iterator[TextIO]:
             cause = inner
         if isinstance(cause, UserError):
             raise cause from None
-        summary = traceback.format_exception_only(cause)[-1].strip().splitlines()[-1]
+        summary = traceback.format_exception_only(cause)[0].strip().splitlines()[0]
         sys.exit(f"training failed: {summary}\nThe full log is in {log}")
 
 

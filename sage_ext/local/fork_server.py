@@ -13,6 +13,7 @@ import subprocess
 import sys
 import threading
 import traceback
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from importlib import import_module
@@ -71,6 +72,7 @@ def _serve(listener: socket.socket) -> None:
     gc.freeze()  # or each copy would soon touch, and so duplicate, every page
     gc.set_threshold(20_000)  # a rollout makes thousands of short-lived objects
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+    warnings.filterwarnings("ignore", "This process .* is multi-threaded")  # its other threads only wait
     while True:
         client, _ = listener.accept()
         if os.fork() == 0:

@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterable
-from itertools import cycle, islice
+from itertools import chain, cycle, islice
 from typing import Any, Generic, Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -34,7 +34,7 @@ class SpsBuffer(Generic[Rollout]):
                 self._stored.append((mean_log_prob, rollout))
 
     def batches_due(self, entropy: float, size: int) -> list[list[Rollout]]:
-        """Call after each RL step. A phase uses up the rollouts that it takes, and repeats them if they are too few."""
+        """Call after each RL step. A phase uses up its rollouts. If they are too few, the least likely repeat."""
         settings = self._settings
         self._steps, self._peak_entropy = self._steps + 1, max(self._peak_entropy, entropy)
         fallen = entropy < (1 - settings.entropy_drop) * self._peak_entropy
@@ -42,10 +42,11 @@ class SpsBuffer(Generic[Rollout]):
             return []
         self._steps, self._peak_entropy = 0, 0.0
 
-        stored = list(self._stored)
-        taken = set(sorted(range(len(stored)), key=lambda place: stored[place][0])[: settings.batches * size])
+        stored, needed = list(self._stored), settings.batches * size
+        least_likely = sorted(range(len(stored)), key=lambda place: stored[place][0])[:needed]
+        taken = set(least_likely)
         self._stored = deque((each for place, each in enumerate(stored) if place not in taken), settings.buffer)
-        rollouts = cycle(stored[place][1] for place in sorted(taken))
+        rollouts = (stored[place][1] for place in chain(sorted(taken), cycle(least_likely)))
         return [list(islice(rollouts, size)) for _ in range(settings.batches)]
 
     def state(self) -> dict[str, Any]:

@@ -103,7 +103,7 @@ class Method:
 
 def train(model_folder, method, steps=3, imitate=None):
     """The final weights after full-batch updates on the fixed batch. `imitate(step)` may give a learning rate, at
-    which the correct samples are then imitated for one update."""
+    which a batch of the least likely correct samples so far is then imitated."""
     model = AutoModelForCausalLM.from_pretrained(model_folder, dtype=torch.float64)
     reference = copy.deepcopy(model)
     teacher = AutoModelForCausalLM.from_pretrained(method.teacher or model_folder, dtype=torch.float64)
@@ -130,9 +130,11 @@ def train(model_folder, method, steps=3, imitate=None):
         optimizer.step()
         optimizer.zero_grad()
 
+    stored = []
     for step in range(steps):
         with torch.no_grad():
             before = {key: (*score(model, key), score(reference, key)[0], score(teacher, key)[0]) for key in batch}
+        stored += [(before[key][0].mean(), key) for key in batch if reward(key)]
         for _ in range(method.epochs):
             for key, (old, old_entropy, ref, taught) in before.items():
                 log_probs, entropy = score(model, key)
@@ -152,7 +154,7 @@ def train(model_folder, method, steps=3, imitate=None):
                 (loss - mean(gain, method.policy_by_sequence)).backward()
             update(LEARNING_RATE)
         if imitate and (learning_rate := imitate(step)):
-            correct = [key for key in batch if reward(key)]
+            correct = [key for _, key in (sorted(stored) * len(batch))[: len(batch)]]
             for key in correct:
                 (-mean(score(model, key)[0], method.policy_by_sequence, correct)).backward()
             update(learning_rate)

@@ -1,6 +1,7 @@
 """What --local promises of the machine and the console, and how a run fails."""
 
 import os
+import re
 import signal
 import time
 from ipaddress import ip_address
@@ -38,6 +39,35 @@ def test_it_stays_on_loopback_and_leaves_no_process(trainer, stop, status):
     assert [end for end in ends if not is_loopback(end)] == []
     assert process.returncode == status
     assert "Traceback" not in console
+    assert_all_end(family)
+
+
+@pytest.mark.parametrize("fault", ["Ctrl-C at start-up", "a dead worker"])
+def test_a_fault_ends_in_one_message_and_leaves_no_process(trainer, fault):
+    out = trainer.new_folder("run")
+    log = RunFolder(out).path / "train.log"
+    process = trainer.as_a_user().start(trainer.argv(SAMPLED, GRPO, {"train.num_episodes": 10_000}, out=out))
+    try:
+        awaited = "Global step" if fault == "a dead worker" else "Started a local Ray"
+        while not (log.exists() and awaited in log.read_text()):
+            assert process.poll() is None, process.stdout.read()
+            time.sleep(0.1)
+        family = psutil.Process(process.pid).children(recursive=True)
+        if fault == "a dead worker":
+            os.kill(int(re.findall(r"PolicyModelActor pid=(\d+)", log.read_text())[0]), signal.SIGKILL)
+        else:
+            process.send_signal(signal.SIGINT)
+        console, _ = process.communicate(timeout=120)
+    finally:
+        process.kill()
+
+    assert process.returncode == (1 if fault == "a dead worker" else 130)
+    assert ("training failed: ray.exceptions.ActorDiedError" if fault == "a dead worker" else "interrupted") in console
+    assert "Traceback" not in console
+    assert_all_end(family)
+
+
+def assert_all_end(family):
     deadline = time.monotonic() + 20
     while (left := [each for each in family if is_running(each)]) and time.monotonic() < deadline:
         time.sleep(0.2)

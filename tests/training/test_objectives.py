@@ -36,7 +36,7 @@ def test_sps_takes_the_least_likely_correct_rollouts_of_a_bounded_buffer():
     buffer = SpsBuffer(SpsSettings(every=1, batches=1, buffer=4))
     buffer.add("abcdef", [-9, -1, -8, -5, -2, -4], [1, 1, 0, 1, 1, 1])
     assert buffer.batches_due(entropy=1, size=2) == [["d", "f"]]
-    assert buffer.batches_due(entropy=1, size=3) == [["b", "e", "b"]]
+    assert buffer.batches_due(entropy=1, size=3) == [["b", "e", "e"]]
     assert buffer.batches_due(entropy=1, size=3) == []
 
 
