@@ -34,9 +34,10 @@ def plan(argv: Sequence[str] | None = None, script: str | None = None) -> "Plan"
     flags = "".join(f"  --sage.{name:<16}{Settings.model_fields[name].description}\n" for name in Settings.flag_names())
     command = command_line.parse(command_line.parser("sage-train", DESCRIPTION, f"method:\n{flags}{GUIDE_FLAGS}"), argv)
 
+    script_path = Path(script).resolve() if script else installed_package() / "cli" / "train_ppo_ray.py"
     from sage_ext.plan import Plan  # takes seconds, which --help should not wait for
 
-    return Plan.of(command, Path(script).resolve() if script else installed_package() / "cli" / "train_ppo_ray.py")
+    return Plan.of(command, script_path)
 
 
 def train(argv: Sequence[str] | None = None, script: str | None = None) -> None:

@@ -12,7 +12,7 @@ wanted=$(cat setup.cfg scripts/tested-versions.txt)
 echo "installing into .venv" >&2
 [[ -x .venv/bin/python ]] || "${PYTHON:-python3}" -m venv .venv
 install=(.venv/bin/python -m pip install --quiet --constraint scripts/tested-versions.txt)
-"${install[@]}" torch              # first, as DeepSpeed's build looks for it
+"${install[@]}" torch
 "${install[@]}" --no-deps openrlhf # it requires flash-attn, which --local does without
 DS_BUILD_OPS=0 "${install[@]}" --no-warn-conflicts --editable ".[$extras]"
 echo "$wanted" >"$stamp"

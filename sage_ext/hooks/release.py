@@ -8,7 +8,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, Self
 
-from eval_harness.errors import UserError
+from eval_harness.errors import UserError, require
 
 TESTED = "0.9.10, 0.10.4 and 0.11.2"
 
@@ -163,6 +163,7 @@ def installed_package() -> Path:
             'OpenRLHF is not installed. For a cluster: pip install "openrlhf[vllm]==0.11.2". For --local, in the '
             'sage-rlvr checkout: pip install ".[local]" && pip install --no-deps openrlhf==0.11.2'
         )
+    require("torch", "local")
     return Path(spec.submodule_search_locations[0])
 
 

@@ -5,6 +5,7 @@ from pathlib import Path
 import click
 
 from eval_harness.errors import command_exit_codes
+from sage_ext.hooks.release import installed_package
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "show_default": True})
@@ -19,6 +20,7 @@ def main() -> None:
 def run(study: str, out: Path, jobs: int) -> None:
     """Run a built-in study or a study file. The same command resumes it."""
     with command_exit_codes():
+        installed_package()  # says what to install before an import fails
         from sage_ext.study.runner import run_study
 
         outcome = run_study(study, out, jobs_at_once=jobs)

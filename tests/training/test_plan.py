@@ -2,6 +2,8 @@
 
 import json
 import shlex
+import subprocess
+import sys
 
 import pyarrow.parquet as pq
 import pytest
@@ -144,3 +146,14 @@ def test_a_recipe_that_gives_a_flag_twice_is_refused(tmp_path):
     (tmp_path / "twice.yaml").write_text("sage.guide: branch\nsage.tau: 1\nsage.guide: none\n")
     with pytest.raises(UserError, match=r"(?s)sage.guide is given twice.*line 3"):
         recipes.load(str(tmp_path / "twice.yaml"))
+
+
+@pytest.mark.parametrize("missing", [["torch"], ["torch", "openrlhf"]])
+@pytest.mark.parametrize("command", ["sage_ext.train --local", "sage_ext.study run quickstart --out x"])
+def test_a_missing_package_gives_the_line_that_installs_it(command, missing):
+    module, *words = command.split()
+    hidden = f"import runpy, sys; sys.modules.update(dict.fromkeys({missing}))"
+    code = f"{hidden}; runpy.run_module({module!r}, run_name='__main__')"
+    finished = subprocess.run([sys.executable, "-c", code, *words], capture_output=True, text=True)
+    assert finished.returncode == 2
+    assert 'pip install ".[local]"' in finished.stderr
