@@ -11,7 +11,7 @@ def test_the_quickstart_shows_mode_collapse(trainer, tmp_path):
         process.kill()
     assert process.returncode == 0, console
     assert "grpo-branch against base" in console
-    assert "<svg" in (tmp_path / "report.html").read_text()
+    assert "data:image/svg" in (tmp_path / "report.html").read_text()
 
     def pass_at_16(name):
         table = compare([tmp_path / "runs" / name / "seed-0" / "samples"], ks=[16], patterns=False).table()
